@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of golden fixtures and real samples, which are not ours to redistribute."""
+    default = Path(__file__).parents[2] / "shared"
+    folder = Path(os.environ.get("DOC2LORA_LAB_REFERENCE", default)).resolve()
+    if not (folder / "golden").is_dir():
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"no reference data in {folder}; set DOC2LORA_LAB_REFERENCE")
+    return folder

@@ -1,0 +1,1 @@
+"""The retrieval benchmarks: sample the units, then score every method on them."""

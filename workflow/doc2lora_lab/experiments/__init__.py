@@ -1,0 +1,1 @@
+"""The decoding experiments, each a planner of requests and a scorer of texts."""

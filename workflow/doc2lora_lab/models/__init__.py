@@ -1,0 +1,1 @@
+"""Models behind three small protocols. Imports neither Snakemake, DuckDB nor pydantic."""

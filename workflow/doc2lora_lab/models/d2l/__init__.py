@@ -1,0 +1,1 @@
+"""Doc-to-LoRA: a document's latent, its adapter, and the text it decodes to."""

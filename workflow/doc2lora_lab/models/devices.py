@@ -1,0 +1,41 @@
+"""Where a model runs, and in which precision."""
+
+import torch
+
+from doc2lora_lab.errors import InputError
+
+_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+
+
+def choose_device(name: str | torch.device = "auto") -> torch.device:
+    """The named device; for "auto", CUDA if there is one, then MPS, then the CPU."""
+    available = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    if name == "auto":
+        return torch.device(next(kind for kind, present in available.items() if present))
+    if not available.get(str(name).partition(":")[0]):
+        present = ", ".join(kind for kind in available if available[kind])
+        raise InputError(
+            f"There is no device {str(name)!r} here. Choose auto or one of: {present}."
+        )
+    return torch.device(name)
+
+
+def choose_dtype(name: str | torch.dtype, device: torch.device) -> torch.dtype:
+    """The named precision; for "auto", bfloat16 where the hardware computes in it."""
+    if isinstance(name, torch.dtype):
+        return name
+    if name == "auto":
+        return torch.bfloat16 if _has_bfloat16(device) else torch.float32
+    if name not in _DTYPES:
+        raise InputError(f"Unknown dtype {name!r}. Choose auto or one of: {', '.join(_DTYPES)}.")
+    return _DTYPES[name]
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

@@ -1,0 +1,1 @@
+"""Expensive artefacts, kept under the hash of what they were made from."""

@@ -1,0 +1,1 @@
+"""g_θ, the invertible transform that aligns a space with citations."""
