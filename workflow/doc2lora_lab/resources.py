@@ -1,0 +1,11 @@
+"""Where the Snakefile, rules, configs and environments lie."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+
+
+def workflow_root() -> Path:
+    """The wheel's copy of the workflow, or the checkout in an editable install."""
+    packaged = PACKAGE / "_workflow"
+    return packaged if packaged.is_dir() else PACKAGE.parents[1]
