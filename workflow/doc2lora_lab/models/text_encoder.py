@@ -1,0 +1,116 @@
+"""Encoders that sentence-transformers loads: SBERT, SPECTER, Instructor, EmbeddingGemma, GTE."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from doc2lora_lab.errors import InputError, first_line
+from doc2lora_lab.models import hub
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_BATCH_SIZE = 32
+_NO_TOKEN_LIMIT = 8192
+"""The limit for a model that states none, such as T5."""
+
+
+def sources(model: str | Path, **_: Any) -> list[hub.Source]:
+    return [hub.Source(str(model))]
+
+
+class TextEncoder:
+    """One vector per text, as the encoder emits it: normalised only if the model does that."""
+
+    def __init__(self, encoder: Any, prompt: str | None = None) -> None:
+        self._encoder, self._prompt = encoder, prompt
+        self._token_limit = _token_limit(encoder)
+
+    @classmethod
+    def load(
+        cls,
+        model: str | Path,
+        *,
+        prompt: str | None = None,
+        prompt_name: str | None = None,
+        pool_prompt: bool = True,
+        pooling: str | None = None,
+        device: str = "auto",
+        dtype: str = "auto",
+    ) -> Self:
+        """Load a model by hub name or path.
+
+        `prompt`, or the model's own prompt called `prompt_name`, goes before each text.
+        `pool_prompt=False` keeps its tokens out of the mean. `pooling` ("cls", "mean" or
+        "lasttoken") replaces the model's own. These models are small, so "auto" is float32.
+        """
+        import torch
+        from sentence_transformers import SentenceTransformer
+        from sentence_transformers.sentence_transformer.modules import Pooling
+
+        from doc2lora_lab.models.devices import choose_device, choose_dtype
+
+        if prompt is not None and prompt_name is not None:
+            raise InputError(f"Give {model} a prompt or a prompt_name, not both.")
+        where = choose_device(device)
+        precision = choose_dtype("float32" if dtype == "auto" else dtype, where)
+        folder = hub.locate(model)
+        try:
+            encoder = SentenceTransformer(
+                str(folder),
+                device=str(where),
+                local_files_only=True,
+                model_kwargs={"dtype": precision},
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(f"Could not load the encoder {model}: {first_line(error)}") from error
+
+        if precision == torch.float16 and encoder[0].config.model_type.startswith("gemma3"):
+            raise InputError(f"{model} overflows in float16. Set dtype to float32 or bfloat16.")
+        if prompt_name is not None:
+            named = {name: text for name, text in encoder.prompts.items() if text}
+            if prompt_name not in named:
+                raise InputError(
+                    f"{model} has no prompt named {prompt_name!r}; it has "
+                    f"{', '.join(named) or 'none'}. Give the text itself as `prompt`."
+                )
+            prompt = named[prompt_name]
+        if not pool_prompt:
+            encoder.set_pooling_include_prompt(False)
+        if pooling is not None:
+            next(part for part in encoder if isinstance(part, Pooling)).pooling_mode = pooling
+        return cls(encoder, prompt)
+
+    def embed(self, texts: Sequence[str], max_tokens: int | None = None) -> "Tensor":
+        import torch
+
+        if len(texts) == 0:
+            return torch.empty(0, 1, 1, self._encoder.get_embedding_dimension())
+        self._encoder.max_seq_length = min(max_tokens or self._token_limit, self._token_limit)
+        separator = self._encoder.tokenizer.sep_token or " "
+        # Padding moves the last bits of a vector, so the batches must not depend on the order.
+        row = {text: index for index, text in enumerate(sorted(set(texts)))}
+        vectors = self._encoder.encode(
+            [text.replace("[SEP]", separator) for text in row],
+            prompt=self._prompt,
+            batch_size=_BATCH_SIZE,
+            convert_to_tensor=True,
+            show_progress_bar=False,
+        )
+        # Indexing copies, which also makes the result an ordinary tensor that autograd accepts.
+        return vectors.float().cpu()[[row[text] for text in texts]][:, None, None]
+
+    def pool(self, z: "Tensor") -> "Tensor":
+        return z[:, :, 0]
+
+
+def _token_limit(encoder: Any) -> int:
+    """The length the model's makers set, or less if it has no positions for that."""
+    limits = [encoder.max_seq_length]
+    embeddings = getattr(encoder[0].model, "embeddings", None)
+    if (table := getattr(embeddings, "position_embeddings", None)) is not None:
+        # RoBERTa and MPNet number their positions from just after the padding index.
+        unused = 0 if table.padding_idx is None else table.padding_idx + 1
+        limits.append(table.num_embeddings - unused)
+    # A tokenizer without a limit reports 1e30.
+    return min(limits) if min(limits) < 10**9 else _NO_TOKEN_LIMIT
