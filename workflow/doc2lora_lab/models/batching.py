@@ -1,0 +1,56 @@
+"""Batches of similar length, as large as a token budget and the device's memory allow."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.progress import say
+
+T = TypeVar("T")
+
+
+def run_batches(
+    work: Callable[[list[int]], T], lengths: Sequence[int], token_budget: int, max_rows: int = 256
+) -> Iterator[tuple[list[int], T]]:
+    """Yield `(rows, work(rows))` until every index of `lengths` has been in one batch.
+
+    A batch has at most `token_budget` tokens, padding included, unless it is a single row. The
+    longest rows go first, so a lack of memory shows at once; it halves this and later batches.
+    """
+    order = sorted(range(len(lengths)), key=lambda row: -lengths[row])
+    start = 0
+    while start < len(order):
+        longest = max(lengths[order[start]], 1)
+        rows = order[start : start + max(1, min(max_rows, token_budget // longest))]
+        try:
+            result = work(rows)
+        except RuntimeError as error:
+            # MPS has no error class of its own for this.
+            if not isinstance(error, torch.OutOfMemoryError) and "out of memory" not in str(error):
+                raise
+            if len(rows) == 1:
+                raise InputError(
+                    f"The device ran out of memory on a single text of {longest:,} tokens. "
+                    "Lower the token limit, or use a device with more memory."
+                ) from error
+        else:
+            yield rows, result
+            start += len(rows)
+            continue
+        # Only now has the traceback let go of the failed batch's tensors.
+        torch.cuda.empty_cache()
+        token_budget = len(rows) // 2 * longest
+        say(f"Out of memory with {len(rows)} texts at once; going on with {len(rows) // 2}.")
+
+
+def pad(rows: Sequence[Tensor], side: str) -> tuple[Tensor, Tensor]:
+    """Rows of ids [T] or embeddings [T, H], zero-padded on one side, and the real tokens' mask."""
+    real = [torch.ones(len(row), dtype=torch.bool, device=row.device) for row in rows]
+    return (
+        pad_sequence(list(rows), batch_first=True, padding_side=side),
+        pad_sequence(real, batch_first=True, padding_side=side),
+    )
