@@ -1,0 +1,261 @@
+"""The rows of delimited text, Excel, JSON Lines and Parquet files, before any column has meaning."""
+
+import csv
+import gzip
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+
+from doc2lora_lab.errors import InputError
+
+MAX_RECORD_CHARACTERS = 16_000_000
+MAX_NESTING = 32
+MAX_WORKBOOK_BYTES = 2_000_000_000
+HEADER_WITHIN_ROWS = 50
+
+# For a file of one column, whose commas are text.
+_NO_DELIMITER = "\x1f"
+_DELIMITERS = (_NO_DELIMITER, ",", ";", "\t", "|")
+_QUOTED = re.compile(r'\s*"((?:[^"]|"")*+)"\s*')
+
+# A location, and the row's cells or the reason why it has none.
+Rows = Iterator[tuple[str, Sequence[Any] | str]]
+
+
+class Layout(NamedTuple):
+    """One way to read a file: a row that may be the header, and the rows from there on."""
+
+    header: list[str]
+    # Takes the positions of the columns that will be used; the others may come back as None.
+    rows: Callable[[Sequence[int]], Rows]
+    # Sheets and text, where people type, have the header as their first row.
+    typed: bool = False
+    sheet: str = ""
+
+
+def layouts(path: Path, encoding: str, sheet: str | None) -> list[Layout]:
+    if not path.is_file():
+        raise InputError(f"{path} is not a file. Check the path.")
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in {".parquet", ".pq"}:
+        return [_parquet(path)]
+    if suffix in {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}:
+        return _workbook(path, sheet)
+    if suffix in {".jsonl", ".ndjson", ".json"}:
+        return [_json_lines(path, encoding)]
+    return _delimited(path, encoding)
+
+
+def too_long(path: Path, location: str) -> InputError:
+    return InputError(
+        f"{path.name}, {location}: the record has over {MAX_RECORD_CHARACTERS:,} characters, "
+        "which is the limit. Remove it, or check that the file has one record a row."
+    )
+
+
+@contextmanager
+def readable(path: Path, kind: str) -> Iterator[None]:
+    """Turns what libraries raise for a damaged file into a message."""
+    damage = (OSError, EOFError, zlib.error, zipfile.BadZipFile, CalamineError, pa.ArrowException)
+    try:
+        yield
+    except damage as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{path.name} cannot be read as {kind} ({cause}). Check that the file is complete "
+            "and that its extension names its format."
+        ) from error
+
+
+def _lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with readable(path, "text"), opener(path, "rt", encoding=encoding) as stream:
+            lines = iter(lambda: stream.readline(MAX_RECORD_CHARACTERS + 1), "")
+            for number, line in enumerate(lines, 1):
+                if len(line) > MAX_RECORD_CHARACTERS:
+                    raise too_long(path, f"line {number}")
+                yield number, line.lstrip("\ufeff")
+    except (UnicodeError, LookupError) as error:
+        raise InputError(
+            f"{path.name} cannot be read as {encoding} text. Save it as UTF-8 (in Excel, "
+            "'CSV UTF-8'), or give its `encoding`, such as cp1252 or utf-16."
+        ) from error
+
+
+def _delimited(path: Path, encoding: str) -> list[Layout]:
+    csv.field_size_limit(2 * MAX_RECORD_CHARACTERS)
+
+    def layout(number: int, line: str, delimiter: str) -> Layout:
+        header = _lenient(line, delimiter)
+        return Layout(header, lambda _: _records(path, encoding, number, delimiter), typed=True)
+
+    # No header is this long, and splitting fifty long records five ways would be slow.
+    top = [(n, line[:100_000]) for n, line in islice(_lines(path, encoding), HEADER_WITHIN_ROWS)]
+    return [
+        layout(number, line, delimiter)
+        for number, line in top
+        for delimiter in _DELIMITERS
+        if delimiter in line or delimiter == _NO_DELIMITER
+    ]
+
+
+def _records(path: Path, encoding: str, start: int, delimiter: str) -> Rows:
+    lines = islice(_lines(path, encoding), start - 1, None)
+    width = 0
+    for number, line in lines:
+        cells = line.split(delimiter)
+        if '"' in line:
+            # Web of Science does not quote its tab-separated text, so a quote mark may be text.
+            whole = delimiter == "\t" and len(cells) == width and not cells[-1].startswith('"')
+            parsed = None if whole else _quoted(path, number, line, lines, delimiter)
+            if parsed is not None:
+                cells = parsed
+            elif len(cells) == width:
+                cells = [_unquoted(cell) for cell in cells]
+            else:
+                cells = _lenient(line, delimiter)
+        width = width or len(cells)
+        yield f"line {number}", cells
+
+
+def _quoted(
+    path: Path, number: int, line: str, lines: Iterator[tuple[int, str]], delimiter: str
+) -> list[str] | None:
+    """The record that starts at `line`, or None if that one line has a stray quote mark."""
+    size = len(line)
+
+    def following() -> Iterator[str]:
+        nonlocal size
+        for _, more in lines:
+            size += len(more)
+            if size > MAX_RECORD_CHARACTERS:
+                raise too_long(path, f"line {number}")
+            yield more
+
+    reader = csv.reader(
+        chain([line], following()), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
+    try:
+        return next(reader)
+    except csv.Error as error:
+        if size == len(line) and "unexpected end" not in str(error):
+            return None
+        raise InputError(
+            f"{path.name}, line {number}: a quote mark opens a cell and is not properly closed. "
+            'Close it, and write a quote mark inside a quoted cell twice ("").'
+        ) from error
+
+
+def _lenient(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+
+
+def _unquoted(cell: str) -> str:
+    quoted = _QUOTED.fullmatch(cell)
+    return quoted[1].replace('""', '"') if quoted else cell
+
+
+def _workbook(path: Path, wanted: str | None) -> list[Layout]:
+    def layout(sheet: CalamineSheet, start: int, header: Sequence[Any]) -> Layout:
+        def rows(_: Sequence[int]) -> Rows:
+            for number, cells in islice(enumerate(sheet.iter_rows(), 1), start, None):
+                yield f"row {number}", cells
+
+        return Layout([str(cell) for cell in header], rows, typed=True, sheet=sheet.name)
+
+    with readable(path, "a workbook"):
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                if sum(part.file_size for part in archive.infolist()) > MAX_WORKBOOK_BYTES:
+                    raise InputError(
+                        f"{path.name} unpacks to over {MAX_WORKBOOK_BYTES:,} bytes, which is the "
+                        "limit for a workbook. Save it as CSV."
+                    )
+        with path.open("rb") as stream, closing(CalamineWorkbook.from_filelike(stream)) as book:
+            if wanted is not None and wanted not in book.sheet_names:
+                raise InputError(f"{path.name} has no sheet {wanted!r}, only {book.sheet_names}.")
+            sheets = [book.get_sheet_by_name(n) for n in ([wanted] if wanted else book.sheet_names)]
+    return [
+        layout(sheet, start, cells)
+        for sheet in sheets
+        if sheet.start is not None
+        for start, cells in enumerate(islice(sheet.iter_rows(), HEADER_WITHIN_ROWS))
+    ]
+
+
+def _json_lines(path: Path, encoding: str) -> Layout:
+    def records() -> Iterator[tuple[str, Any]]:
+        for number, line in _lines(path, encoding):
+            if line.strip():
+                yield f"line {number}", _json(path, number, line)
+
+    def rows(_: Sequence[int]) -> Rows:
+        for location, record in records():
+            is_object = isinstance(record, dict)
+            yield location, [record.get(key) for key in keys] if is_object else "not a JSON object"
+
+    # A key may first appear in the last record.
+    keys: dict[str, None] = {}
+    for count, (location, record) in enumerate(records()):
+        if isinstance(record, dict):
+            keys |= dict.fromkeys(record)
+        elif not count and next(_lines(path, encoding))[1].lstrip().startswith(("[", "{\n")):
+            raise InputError(
+                f"{path.name}, {location}: this is one JSON document, not one object a line. "
+                "Convert it to JSON Lines, for example with `jq -c '.[]'`."
+            )
+        if len(keys) > 10_000:
+            raise InputError(f"{path.name} has over 10,000 different keys, which is the limit.")
+    return Layout(list(keys), rows)
+
+
+def _json(path: Path, number: int, line: str) -> Any:
+    """The line's value, or None. Numbers stay as they were written."""
+    try:
+        value = json.loads(line, parse_int=str, parse_float=str)
+        if line.count("[") + line.count("{") <= MAX_NESTING or not _deeper(value, MAX_NESTING):
+            return value
+    except ValueError:
+        return None
+    except RecursionError:
+        pass
+    raise InputError(
+        f"{path.name}, line {number}: lists and objects nest over {MAX_NESTING} deep, which is "
+        "the limit. Flatten the record."
+    )
+
+
+def _deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return not levels or any(_deeper(item, levels - 1) for item in items)
+
+
+def _parquet(path: Path) -> Layout:
+    with readable(path, "Parquet"):
+        names = pq.read_schema(path).names
+
+    def rows(used: Sequence[int]) -> Rows:
+        wanted = {names[position] for position in used}
+        done = 0
+        with readable(path, "Parquet"), pq.ParquetFile(path) as file:
+            for batch in file.iter_batches(1024, columns=sorted(wanted), use_threads=False):
+                unused = [None] * len(batch)
+                columns = [batch[name].to_pylist() if name in wanted else unused for name in names]
+                for cells in zip(*columns, strict=True):
+                    done += 1
+                    yield f"row {done}", cells
+
+    return Layout(names, rows)
