@@ -9,19 +9,18 @@ _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torc
 
 def choose_device(name: str | torch.device = "auto") -> torch.device:
     """The named device; for "auto", CUDA if there is one, then MPS, then the CPU."""
-    available = {
-        "cuda": torch.cuda.is_available(),
-        "mps": torch.backends.mps.is_available(),
-        "cpu": True,
-    }
-    if name == "auto":
-        return torch.device(next(kind for kind, present in available.items() if present))
-    if not available.get(str(name).partition(":")[0]):
-        present = ", ".join(kind for kind in available if available[kind])
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    present = [
+        *(["cuda", *gpus] if torch.cuda.is_available() else []),
+        *(["mps", "mps:0"] if torch.backends.mps.is_available() else []),
+        "cpu",
+    ]
+    wanted = str(name).strip().lower()
+    if wanted != "auto" and wanted not in present:
         raise InputError(
-            f"There is no device {str(name)!r} here. Choose auto or one of: {present}."
+            f"There is no device {str(name)!r} here. Choose auto or one of: {', '.join(present)}."
         )
-    return torch.device(name)
+    return torch.device(present[0] if wanted == "auto" else wanted)
 
 
 def choose_dtype(name: str | torch.dtype, device: torch.device) -> torch.dtype:
@@ -37,5 +36,6 @@ def choose_dtype(name: str | torch.dtype, device: torch.device) -> torch.dtype:
 
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        with torch.cuda.device(device):
+            return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

@@ -1,14 +1,24 @@
 """Model files, by Hugging Face name or local path."""
 
-import hashlib
+import glob
+import re
 from collections.abc import Sequence
-from pathlib import Path
+from fnmatch import fnmatch
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from doc2lora_lab.errors import InputError
+from doc2lora_lab.errors import InputError, first_line
+from doc2lora_lab.progress import say
+from doc2lora_lab.store.files import digest_of, sha256_of
 
-_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.py"]
-_OTHER_RUNTIMES = ["onnx/*", "openvino/*", "consolidated*"]
+_REPOSITORY = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+_CHECKPOINT_SUFFIXES = (".bin", ".pt", ".pth", ".safetensors")
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
+_NEVER_READ = [
+    *("onnx/*", "openvino/*", "coreml/*", "original/*", "consolidated*", "checkpoint-*/*", ".*"),
+    *("*_results.json", "trainer_state.json", "data_config.json"),
+]
 
 
 class Source(NamedTuple):
@@ -21,27 +31,45 @@ class Source(NamedTuple):
 
 def locate(name: str | Path, files: Sequence[str] = ()) -> Path:
     """The local path of a source. The hub is asked only for what its cache lacks."""
+    if not str(name).strip():
+        raise InputError("A model's name is empty. Give a Hugging Face name or a path.")
     path = Path(name).expanduser()
     if path.exists():
         return path
-    if path.is_absolute() or len(path.parts) > 2 or str(name).startswith("."):
-        raise InputError(f"There is no model at {path}.")
-    repository, _, revision = str(name).partition("@")
-    return _cached(repository, revision or None, files) or _download(
-        repository, revision or None, files
-    )
+    repository, _, pin = str(name).partition("@")
+    if not _REPOSITORY.fullmatch(repository) or repository.endswith(_CHECKPOINT_SUFFIXES):
+        if "://" in repository:
+            raise InputError(f"Give {name} as owner/name, not as a web address.")
+        raise InputError(f"There is no model at {path.absolute()}.")
+
+    snapshot = _snapshot(repository, pin or None)
+    wanted = files or (snapshot and _listed_files(repository, snapshot.name))
+    if snapshot and wanted and _holds(snapshot, wanted):
+        return snapshot
+    try:
+        # Completing the cached commit keeps the fingerprint when the repository has moved on.
+        return _download(repository, snapshot.name if snapshot else pin or None, files)
+    except InputError:
+        raise
+    except Exception as error:  # The hub client raises errors of several unrelated libraries.
+        if snapshot and not files and _looks_whole(snapshot, repository):
+            say(f"Using the cached {name}, but could not ask Hugging Face whether it is complete.")
+            return snapshot
+        raise InputError(
+            f"Could not download {name} from Hugging Face ({first_line(error)}), and there is no "
+            f"folder {path.absolute()}. Check the name and the network. For a gated model, accept "
+            "its licence and run `hf auth login`. Or download it elsewhere and give its path."
+        ) from error
 
 
 def fingerprint(source: Source) -> str:
     """What identifies a source's content wherever it lies: its hub commit, or a SHA-256."""
     path = locate(*source)
-    if path.parent.name == "snapshots":
+    if path.parent.name == "snapshots" and _COMMIT.fullmatch(path.name):
         return path.name
-    digest = hashlib.sha256()
-    for file in local_files(source):
-        with file.open("rb") as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
-    return digest.hexdigest()
+    return digest_of(
+        {file.relative_to(path).as_posix(): sha256_of(file) for file in local_files(source)}
+    )
 
 
 def local_files(source: Source) -> list[Path]:
@@ -59,41 +87,78 @@ def local_files(source: Source) -> list[Path]:
     )
 
 
-def _cached(repository: str, revision: str | None, files: Sequence[str]) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
+def _model_files(names: Sequence[str]) -> list[str]:
+    """Settings, tokenizer and, in each folder, safetensors weights or else PyTorch's."""
+    paths = [PurePosixPath(name) for name in names if not _matches(name, _NEVER_READ)]
+    safe = {path.parent for path in paths if path.suffix == ".safetensors"}
+    return [
+        str(path)
+        for path in paths
+        if (
+            path.parent not in safe
+            if fnmatch(path.name, "pytorch_model*.bin*")
+            else _matches(path.name, [*_SMALL_FILES, "*.safetensors"])
+        )
+    ]
 
-    # `_download` fetches `config.json` last, so that its presence means a complete model.
-    wanted = files or ["config.json"]
-    found = [try_to_load_from_cache(repository, file, revision=revision) for file in wanted]
-    if not all(isinstance(path, str) for path in found):
+
+def _matches(name: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatch(name, pattern) for pattern in patterns)
+
+
+def _holds(snapshot: Path, files: Sequence[str]) -> bool:
+    return all((snapshot / file).is_file() for file in files)
+
+
+def _snapshot(repository: str, revision: str | None) -> Path | None:
+    """The cache's folder for this revision, however little it holds."""
+    from huggingface_hub import snapshot_download
+
+    try:
+        folder = snapshot_download(
+            repository, revision=revision, local_files_only=True, ignore_patterns="*"
+        )
+    except (OSError, ValueError):
         return None
-    snapshot = Path(str(found[0])).parents[len(Path(wanted[0]).parts) - 1]
-    has_weights = any(snapshot.glob("*.safetensors")) or any(snapshot.glob("*.bin"))
-    return snapshot if files or has_weights else None
+    return Path(folder)
+
+
+def _listed_files(repository: str, commit: str) -> list[str] | None:
+    """A model's files by the cache's listing, which tools that fetch single files do not leave.
+
+    Without it a partial model can pass for whole: sentence-transformers, for one, takes a missing
+    `modules.json` to mean plain mean pooling.
+    """
+    from huggingface_hub import get_cached_repo_tree
+    from huggingface_hub.errors import CachedRepoTreeNotFoundError
+
+    try:
+        return _model_files([f.path for f in get_cached_repo_tree(repository, revision=commit)])
+    except CachedRepoTreeNotFoundError:
+        return None
+
+
+def _looks_whole(snapshot: Path, repository: str) -> bool:
+    """Whether a snapshot that has no listing to check against has settings and weights."""
+    return (
+        _listed_files(repository, snapshot.name) is None
+        and _holds(snapshot, ["config.json"])
+        and any(file.suffix in _CHECKPOINT_SUFFIXES for file in snapshot.iterdir())
+    )
 
 
 def _download(repository: str, revision: str | None, files: Sequence[str]) -> Path:
-    from huggingface_hub import hf_hub_download, list_repo_files, snapshot_download
+    from huggingface_hub import list_repo_files, snapshot_download
 
-    try:
-        if files:
-            for file in files:
-                path = Path(hf_hub_download(repository, file, revision=revision))
-            return path.parents[len(Path(file).parts) - 1]
-        names = list_repo_files(repository, revision=revision)
-        safe = any(name.endswith(".safetensors") and "/" not in name for name in names)
-        weights = ["*.safetensors", "*/pytorch_model.bin"] if safe else ["*pytorch_model*.bin"]
-        snapshot_download(
-            repository,
-            revision=revision,
-            allow_patterns=_SMALL_FILES + weights,
-            ignore_patterns=[*_OTHER_RUNTIMES, "config.json"],
-        )
-        return Path(hf_hub_download(repository, "config.json", revision=revision)).parent
-    except Exception as error:  # The hub client raises errors of several unrelated libraries.
-        cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
-        raise InputError(
-            f"Could not download {repository} from Hugging Face ({cause}). Check the name and "
-            "the network. For a gated model, accept its licence and run `hf auth login`. "
-            "Or download it elsewhere and give the folder's path in place of the name."
-        ) from error
+    names = list_repo_files(repository, revision=revision)
+    wanted = files or _model_files(names)
+    if absent := [file for file in wanted if file not in names]:
+        raise InputError(f"{repository} on Hugging Face has no file {absent[0]}.")
+    if not files and not any(file.endswith(_CHECKPOINT_SUFFIXES) for file in wanted):
+        raise InputError(f"{repository} on Hugging Face has no safetensors or PyTorch weights.")
+    patterns = [glob.escape(file) for file in wanted]
+    snapshot = Path(snapshot_download(repository, revision=revision, allow_patterns=patterns))
+    # When the connection drops, the client may hand back whatever the cache holds.
+    if not _holds(snapshot, wanted):
+        raise ConnectionError("the download was interrupted")
+    return snapshot

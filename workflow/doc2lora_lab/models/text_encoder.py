@@ -58,13 +58,24 @@ class TextEncoder:
         try:
             encoder = SentenceTransformer(
                 str(folder),
-                device=str(where),
+                device="cpu",
                 local_files_only=True,
                 model_kwargs={"dtype": precision},
             )
         except (OSError, ValueError) as error:
+            if "trust_remote_code" in str(error):
+                raise InputError(
+                    f"{model} needs code of its own, which is never run. Name a copy that "
+                    "transformers supports (for GTE, under alibaba-nlp-community), or load it "
+                    "in a class of your own."
+                ) from error
             raise InputError(f"Could not load the encoder {model}: {first_line(error)}") from error
 
+        if unloaded := _unloaded_weights(encoder[0].model):
+            raise InputError(
+                f"The weights of {model} do not fit its config.json: {len(unloaded)} tensors, "
+                f"such as {unloaded[0]}, would be random."
+            )
         if precision == torch.float16 and encoder[0].config.model_type.startswith("gemma3"):
             raise InputError(f"{model} overflows in float16. Set dtype to float32 or bfloat16.")
         if prompt_name is not None:
@@ -79,7 +90,7 @@ class TextEncoder:
             encoder.set_pooling_include_prompt(False)
         if pooling is not None:
             next(part for part in encoder if isinstance(part, Pooling)).pooling_mode = pooling
-        return cls(encoder, prompt)
+        return cls(encoder.to(where), prompt)
 
     def embed(self, texts: Sequence[str], max_tokens: int | None = None) -> "Tensor":
         import torch
@@ -102,6 +113,20 @@ class TextEncoder:
 
     def pool(self, z: "Tensor") -> "Tensor":
         return z[:, :, 0]
+
+
+def _unloaded_weights(model: Any) -> list[str]:
+    """What transformers filled with random numbers, with no more than a warning.
+
+    sentence-transformers drops the loading report, so this reads the mark left on loaded tensors.
+    Many checkpoints leave out BERT's pooler, which is not used.
+    """
+    mark = "_is_hf_initialized"
+    return [
+        name
+        for name, weight in model.named_parameters()
+        if hasattr(model, mark) and not hasattr(weight, mark) and not name.startswith("pooler.")
+    ]
 
 
 def _token_limit(encoder: Any) -> int:
