@@ -54,3 +54,28 @@ def pad(rows: Sequence[Tensor], side: str) -> tuple[Tensor, Tensor]:
         pad_sequence(list(rows), batch_first=True, padding_side=side),
         pad_sequence(real, batch_first=True, padding_side=side),
     )
+
+
+@torch.no_grad()
+def embed_in_batches(
+    embed: Callable[[list[list[int]]], Tensor],
+    texts: Sequence[list[int]],
+    shape: Sequence[int],
+    device: torch.device,
+    extra_tokens: int = 0,
+) -> Tensor:
+    """Points [n, *shape] for tokenised texts, in their order, as float32 on the CPU."""
+    # On a CPU, a larger batch only leaves the caches and adds padding.
+    token_budget = {"cuda": 32_768, "cpu": 2_048}.get(device.type, 8_192)
+    lengths = [len(ids) + extra_tokens for ids in texts]
+    points = torch.empty(len(texts), *shape, dtype=torch.float32)
+    for rows, batch in run_batches(
+        lambda rows: embed([texts[row] for row in rows]), lengths, token_budget
+    ):
+        if not batch.isfinite().all():
+            raise InputError(
+                "Embedding gave NaN or infinity. Use bfloat16 or float32 if this was float16; "
+                "otherwise the model's files are damaged, so download them again."
+            )
+        points[rows] = batch.reshape(len(rows), *shape).to("cpu", torch.float32)
+    return points

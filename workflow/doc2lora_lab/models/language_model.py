@@ -1,37 +1,41 @@
-"""A frozen causal language model with its tokenizer, and the one greedy decoder."""
+"""A frozen causal language model with its tokenizer."""
 
-import inspect
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 from weakref import WeakValueDictionary
 
 import torch
+from jinja2 import TemplateError
 from torch import Tensor, nn
+from transformers import AutoModelForCausalLM
 
-from doc2lora_lab.errors import InputError
-from doc2lora_lab.models import hub
+from doc2lora_lab.errors import InputError, first_line
+from doc2lora_lab.models import hub, pretrained
 from doc2lora_lab.models.batching import pad, run_batches
+from doc2lora_lab.models.decoding import RowHooks, greedy
 from doc2lora_lab.models.devices import choose_device, choose_dtype
 from doc2lora_lab.models.protocols import Message
 
 Prompt = Sequence[int] | Tensor
 """Token ids, or input embeddings [T, H]."""
 
-
-class RowHooks(Protocol):
-    """Hooks that treat each row of a batch differently."""
-
-    def keep(self, rows: Tensor) -> None:
-        """Go on with these rows of the current batch."""
-        ...
-
-
 Steer = Callable[[list[int]], AbstractContextManager[RowHooks]]
 """Attaches the hooks for a batch, given the indices of its prompts."""
 
-_loaded: "WeakValueDictionary[tuple[object, ...], LanguageModel]" = WeakValueDictionary()
+# Written out, because Gemma's own template refuses a system message.
+_AFTER_EMPTY_SYSTEM_MESSAGE = {
+    "gemma2": "<bos><start_of_turn>user\n\n\n{}<end_of_turn>\n<start_of_turn>model\n",
+    "mistral": "<s> [INST] \n\n{} [/INST]",
+}
+
+_in_use: "WeakValueDictionary[tuple[object, ...], LanguageModel]" = WeakValueDictionary()
+
+
+class _Enough(Exception):
+    """Ends a forward pass whose remaining blocks nobody needs."""
 
 
 class LanguageModel:
@@ -42,9 +46,6 @@ class LanguageModel:
         ends = model.generation_config.eos_token_id
         ends = tokenizer.eos_token_id if ends is None else ends
         self.end_ids: list[int] = [ends] if isinstance(ends, int) else list(ends or [])
-        # transformers 5 renamed the argument along the way.
-        renamed = "cache" in inspect.signature(model.forward).parameters
-        self._cache_argument = "cache" if renamed else "past_key_values"
 
     @classmethod
     def load(
@@ -52,25 +53,27 @@ class LanguageModel:
         name: str | Path,
         device: str | torch.device = "auto",
         dtype: str | torch.dtype = "auto",
+        change: Callable[["LanguageModel"], None] | None = None,
     ) -> "LanguageModel":
-        """The model at a path or hub name. Whoever asks while it is in use gets the same one."""
-        from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+        """The model at a path or hub name, after `change` has been made to its weights.
 
+        Whoever asks for the same while it is in use shares it.
+        """
         folder, device = hub.locate(name).resolve(), choose_device(device)
         dtype = choose_dtype(dtype, device)
-        if (loaded := _loaded.get((folder, device, dtype))) is None:
-            if not (folder / "config.json").is_file():
-                raise InputError(f"{folder} is not a model folder: it has no config.json.")
-            # Gemma-2 caps its attention logits, which only eager attention does.
-            capped = getattr(AutoConfig.from_pretrained(folder), "attn_logit_softcapping", None)
-            model = AutoModelForCausalLM.from_pretrained(
-                folder,
-                dtype=dtype,
-                device_map=device,
-                attn_implementation="eager" if capped else None,
+        key = (folder, device, dtype, change)
+        if (loaded := _in_use.get(key)) is None:
+            # Gemma-2 caps its attention logits, which sdpa cannot do.
+            capped = getattr(pretrained.read_config(folder), "attn_logit_softcapping", None)
+            attention = "eager" if capped else None
+            loaded = cls(
+                *pretrained.read_model(
+                    AutoModelForCausalLM, folder, device, dtype, attn_implementation=attention
+                )
             )
-            loaded = cls(model, AutoTokenizer.from_pretrained(folder))
-            _loaded[folder, device, dtype] = loaded
+            if change:
+                change(loaded)
+            _in_use[key] = loaded
         return loaded
 
     @property
@@ -83,19 +86,33 @@ class LanguageModel:
 
     def chat_text(self, messages: Sequence[Message]) -> str:
         """A conversation in the tokenizer's template, up to where the reply begins."""
-        return self.tokenizer.apply_chat_template(
-            list(messages), tokenize=False, add_generation_prompt=True
-        )
+        try:
+            # A model that can think aloud first would spend a label's few tokens on that.
+            return self.tokenizer.apply_chat_template(
+                list(messages), tokenize=False, add_generation_prompt=True, enable_thinking=False
+            )
+        except (TemplateError, ValueError) as error:
+            raise InputError(
+                f"{self.tokenizer.name_or_path} cannot take this conversation "
+                f"({first_line(error)}). Choose an instruction-tuned model that can."
+            ) from error
 
     def user_turn(self, text: str) -> str:
         return self.chat_text([{"role": "user", "content": text}])
 
+    def user_turn_after_empty_system(self, text: str) -> str:
+        """The form that Sakana AI's hypernetworks were trained with."""
+        if form := _AFTER_EMPTY_SYSTEM_MESSAGE.get(self.model.config.model_type):
+            return form.format(text)
+        return self.chat_text(
+            [{"role": "system", "content": ""}, {"role": "user", "content": text}]
+        )
+
     def tokenize(self, texts: Sequence[str], special_tokens: bool = False) -> list[list[int]]:
         if not texts:
             return []
-        return self.tokenizer(list(texts), add_special_tokens=special_tokens, verbose=False)[
-            "input_ids"
-        ]
+        encoded = self.tokenizer(list(texts), add_special_tokens=special_tokens, verbose=False)
+        return encoded["input_ids"]
 
     def embeddings(self, prompt: Prompt) -> Tensor:
         """The input of block 0, [T, H]."""
@@ -104,14 +121,36 @@ class LanguageModel:
         ids = torch.tensor(prompt, dtype=torch.long, device=self.device)
         return self.model.get_input_embeddings()(ids)
 
+    def read(
+        self, texts: Sequence[Prompt], last_block: int, visit: Callable[[int, Tensor], None]
+    ) -> Tensor:
+        """Show `visit` the input [n, T, H] of each block up to `last_block`, which is not run.
+
+        Returns the mask of real tokens. The padding is on the right, where causal attention
+        never looks, so the model needs no mask and takes its fastest kernel.
+        """
+
+        def before(index: int, _: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+            visit(index, inputs[0])
+            if index == last_block:
+                raise _Enough
+
+        self._check_fits(max(map(len, texts)))
+        inputs, mask = pad([self.embeddings(text) for text in texts], "right")
+        with ExitStack() as hooks, suppress(_Enough):
+            for index, block in enumerate(self.blocks):
+                hooks.enter_context(block.register_forward_pre_hook(partial(before, index)))
+            self.model.base_model(inputs_embeds=inputs, use_cache=False)
+        return mask
+
     def generate(
         self, prompts: Sequence[Prompt], max_new_tokens: int, steer: Steer | None = None
     ) -> list[str]:
-        """The greedy continuation of each prompt, without special tokens or outer white space."""
+        """The greedy continuation of each prompt, without special tokens."""
         return [
             self.tokenizer.decode(
                 [token for token in ids if token not in self.end_ids], skip_special_tokens=True
-            ).strip()
+            )
             for ids in self.generate_ids(prompts, max_new_tokens, steer)
         ]
 
@@ -119,51 +158,27 @@ class LanguageModel:
     def generate_ids(
         self, prompts: Sequence[Prompt], max_new_tokens: int, steer: Steer | None = None
     ) -> list[list[int]]:
-        """New tokens, the end token included. The model's sampling settings are never read."""
+        """The new tokens after each prompt, the end token included."""
 
         def decode(rows: list[int]) -> list[list[int]]:
+            inputs = [self.embeddings(prompts[row]) for row in rows]
             with steer(rows) if steer else nullcontext() as hooks:
-                return self._greedy([prompts[row] for row in rows], max_new_tokens, hooks)
+                return greedy(self.model, inputs, max_new_tokens, self.end_ids, hooks)
 
+        if max_new_tokens < 1:
+            raise InputError(f"max_new_tokens must be at least 1, not {max_new_tokens}.")
         lengths = [len(prompt) + max_new_tokens for prompt in prompts]
+        self._check_fits(max(lengths, default=0))
+        token_budget, max_rows = (131_072, 256) if self.device.type == "cuda" else (16_384, 128)
         replies: dict[int, list[int]] = {}
-        for rows, ids in run_batches(decode, lengths, 32_768):
+        for rows, ids in run_batches(decode, lengths, token_budget, max_rows):
             replies.update(zip(rows, ids, strict=True))
         return [replies[row] for row in range(len(prompts))]
 
-    def _greedy(
-        self, prompts: Sequence[Prompt], max_new_tokens: int, hooks: RowHooks | None
-    ) -> list[list[int]]:
-        from transformers import DynamicCache
-
-        inputs, mask = pad([self.embeddings(prompt) for prompt in prompts], "left")
-        positions = (mask.cumsum(1) - 1).clamp(min=0)
-        cache = DynamicCache(config=self.model.config)
-        replies: list[list[int]] = [[] for _ in prompts]
-        running = replies
-        for _ in range(max_new_tokens):
-            logits = self.model(
-                inputs_embeds=inputs,
-                attention_mask=mask,
-                position_ids=positions,
-                use_cache=True,
-                logits_to_keep=1,
-                **{self._cache_argument: cache},
-            ).logits
-            tokens = logits.argmax(-1)
-            for reply, token in zip(running, tokens[:, 0].tolist(), strict=True):
-                reply.append(token)
-            unfinished = [row for row, reply in enumerate(running) if reply[-1] not in self.end_ids]
-            if not unfinished:
-                break
-            if len(unfinished) < len(running):
-                running = [running[row] for row in unfinished]
-                rows = torch.tensor(unfinished, device=self.device)
-                tokens, mask, positions = tokens[rows], mask[rows], positions[rows]
-                cache.batch_select_indices(rows)
-                if hooks:
-                    hooks.keep(rows)
-            inputs = self.model.get_input_embeddings()(tokens)
-            mask = nn.functional.pad(mask, (0, 1), value=True)
-            positions = positions[:, -1:] + 1
-        return replies
+    def _check_fits(self, tokens: int) -> None:
+        limit = getattr(self.model.config, "max_position_embeddings", tokens)
+        if tokens > limit:
+            raise InputError(
+                f"{self.model.name_or_path} takes {limit:,} tokens at most, a reply included, "
+                f"but was given {tokens:,}. Shorten the text or lower the token limit."
+            )

@@ -1,0 +1,143 @@
+"""ActPatch: a text as one hidden state, read back by patching that state into a prompt."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.models import hub
+from doc2lora_lab.models.batching import embed_in_batches
+from doc2lora_lab.models.language_model import LanguageModel
+from doc2lora_lab.models.points import (
+    check_choice,
+    checked_request,
+    checked_texts,
+    rank_mean,
+    token_limit,
+)
+
+_PAPER_MAX_TOKENS = 1024
+_PLACEHOLDER = "?"
+# Where the slots go while the chat template is applied; no template holds this character.
+_GAP = "\0"
+
+# A sweep makes dozens of spaces, one after another, so the model outlives each of them.
+_load_model = lru_cache(maxsize=1)(LanguageModel.load)
+
+
+def sources(model: str | Path, **_: object) -> list[hub.Source]:
+    return [hub.Source(str(model))]
+
+
+class ActPatch:
+    """Points are [n, 1, 1, hidden size]. A point of zeros decodes with nothing patched."""
+
+    def __init__(
+        self, model: LanguageModel, layer: int, slots: int, pooling: str, style: str
+    ) -> None:
+        check_choice("pooling", pooling, ["mean", "last"])
+        check_choice("style", style, ["continuation", "question"])
+        if not 0 <= layer < len(model.blocks):
+            raise InputError(
+                f"ActPatch's layer must be 0 to {len(model.blocks) - 1} for "
+                f"{model.model.name_or_path}, not {layer}."
+            )
+        if slots < 1:
+            raise InputError(f"ActPatch needs at least 1 slot, not {slots}.")
+        self._model, self._layer, self._slots = model, layer, slots
+        self._pooling, self._style = pooling, style
+        self._shape = (1, 1, model.model.config.hidden_size)
+
+    @classmethod
+    def load(
+        cls,
+        model: str | Path,
+        layer: int,
+        slots: int,
+        pooling: str = "mean",
+        style: str = "continuation",
+        device: str = "auto",
+        dtype: str = "auto",
+    ) -> "ActPatch":
+        """A space on the input of block `layer`, which is patched at `slots` positions."""
+        return cls(_load_model(model, device, dtype), layer, slots, pooling, style)
+
+    def embed(self, texts: Sequence[str], max_tokens: int | None = None) -> Tensor:
+        """The mean or last state of each text, without a chat template; zeros for no tokens."""
+        limit = token_limit(max_tokens, _PAPER_MAX_TOKENS)
+        ids = self._model.tokenize(checked_texts(texts), special_tokens=True)
+        rows = [row for row in range(len(ids)) if ids[row]]
+        points = torch.zeros(len(ids), *self._shape)
+        points[rows] = embed_in_batches(
+            self._states, [ids[row][:limit] for row in rows], self._shape, self._model.device
+        )
+        return points
+
+    def pool(self, z: Tensor) -> Tensor:
+        return rank_mean(z, self._shape)
+
+    def decode(
+        self, points: Tensor, prompt: str | Sequence[str], max_new_tokens: int = 64
+    ) -> list[str]:
+        """What follows the prompt, a blank line and the slots; or, in the question style, the
+        reply to the chat turn "Document: ", the slots, a blank line and the prompt."""
+        points, prompts = checked_request(points, self._shape, prompt)
+        model = self._model
+        # Ids are joined, not strings: a tokenizer would merge the placeholders.
+        slots = model.tokenize([_PLACEHOLDER])[0][-1:] * self._slots
+        around = {text: self._around_slots(text) for text in set(prompts)}
+
+        @contextmanager
+        def steer(rows: list[int]) -> Iterator[_Patch]:
+            following = [len(around[prompts[row]][1]) for row in rows]
+            patch = _Patch(points[rows, 0, 0], self._slots, following)
+            with model.blocks[self._layer].register_forward_pre_hook(patch):
+                yield patch
+
+        ids = [around[text][0] + slots + around[text][1] for text in prompts]
+        return model.generate(ids, max_new_tokens, steer)
+
+    def _around_slots(self, prompt: str) -> list[list[int]]:
+        if self._style == "continuation":
+            return [*self._model.tokenize([f"{prompt.rstrip()}\n\n"], special_tokens=True), []]
+        turn = self._model.user_turn(f"Document: {_GAP}\n\n{prompt}")
+        return self._model.tokenize(turn.split(_GAP, 1))
+
+    def _states(self, texts: list[list[int]]) -> Tensor:
+        pooled = []
+
+        def keep(layer: int, states: Tensor) -> None:
+            if layer == self._layer:
+                for row, ids in zip(states, texts, strict=True):
+                    first = 0 if self._pooling == "mean" else len(ids) - 1
+                    pooled.append(row[first : len(ids)].float().mean(0))
+
+        self._model.read(texts, self._layer, keep)
+        return torch.stack(pooled)
+
+
+class _Patch:
+    """Overwrites the slots in a block's input, during the pass over the prompts only."""
+
+    def __init__(self, vectors: Tensor, slots: int, following: list[int]) -> None:
+        self._vectors, self._slots, self._following = vectors, slots, following
+        self._done = False
+
+    def __call__(self, _: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        if self._done:
+            return inputs
+        self._done = True
+        states = inputs[0].clone()
+        # The padding is on the left, so the slots are found by counting back from the end.
+        for row, vector, following in zip(states, self._vectors, self._following, strict=True):
+            if vector.any():
+                end = len(row) - following
+                row[end - self._slots : end] = vector.to(row)
+        return states, *inputs[1:]
+
+    def keep(self, rows: Tensor) -> None:
+        """Rows are dropped only after the patch has been made."""

@@ -1,0 +1,45 @@
+"""Model folders in the transformers format, read without running any code of theirs."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoTokenizer
+
+from doc2lora_lab.errors import InputError, first_line
+
+
+def read_config(folder: Path) -> Any:
+    if not (folder / "config.json").is_file():
+        raise InputError(f"{folder} is not a model folder: it has no config.json.")
+    try:
+        return AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        raise _unreadable(folder, first_line(error)) from error
+
+
+def read_model(
+    kind: Any, folder: Path, device: torch.device, dtype: torch.dtype, **options: Any
+) -> tuple[Any, Any]:
+    """The model, as the `Auto…` class `kind` builds it, and its tokenizer."""
+    try:
+        model, report = kind.from_pretrained(
+            folder,
+            dtype=dtype,
+            device_map=device,
+            trust_remote_code=False,
+            output_loading_info=True,
+            **options,
+        )
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    except (OSError, ValueError, SafetensorError) as error:
+        raise _unreadable(folder, first_line(error)) from error
+    # transformers would fill the gap with random numbers. An encoder's pooler is never used.
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise _unreadable(folder, f"it has no weights for {missing[0]}")
+    return model, tokenizer
+
+
+def _unreadable(folder: Path, why: str) -> InputError:
+    return InputError(f"Cannot load the model in {folder} ({why}). Check it, or download it again.")
