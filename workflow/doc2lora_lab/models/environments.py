@@ -17,7 +17,7 @@ _COMPLETE = "complete"
 
 
 def interpreter(name: str, python: str | Path | None = None) -> Path:
-    """The Python that runs a worker: the user's own, or that of its environment, built if absent."""
+    """The Python that runs a worker: the user's own, or its environment's, built if absent."""
     if python is None:
         return build(workflow_root() / "envs" / f"{name}.txt")
     # Not resolved: a virtual environment's Python is a link, and only works under that name.

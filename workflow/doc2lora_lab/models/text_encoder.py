@@ -98,7 +98,8 @@ class TextEncoder:
         if len(texts) == 0:
             return torch.empty(0, 1, 1, self._encoder.get_embedding_dimension())
         self._encoder.max_seq_length = min(max_tokens or self._token_limit, self._token_limit)
-        separator = self._encoder.tokenizer.sep_token or " "
+        tokenizer = self._encoder.tokenizer
+        separator = tokenizer.sep_token or tokenizer.eos_token or " "
         # Padding moves the last bits of a vector, so the batches must not depend on the order.
         row = {text: index for index, text in enumerate(sorted(set(texts)))}
         vectors = self._encoder.encode(
