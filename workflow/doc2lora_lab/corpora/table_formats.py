@@ -1,4 +1,4 @@
-"""The rows of delimited text, Excel, JSON Lines and Parquet files, before any column has meaning."""
+"""The rows of delimited text, Excel, JSON Lines and Parquet files, before columns have meaning."""
 
 import csv
 import gzip
@@ -41,6 +41,7 @@ class Layout(NamedTuple):
     # Sheets and text, where people type, have the header as their first row.
     typed: bool = False
     sheet: str = ""
+    start: int = 0
 
 
 def layouts(path: Path, encoding: str, sheet: str | None) -> list[Layout]:
@@ -98,7 +99,9 @@ def _delimited(path: Path, encoding: str) -> list[Layout]:
 
     def layout(number: int, line: str, delimiter: str) -> Layout:
         header = _lenient(line, delimiter)
-        return Layout(header, lambda _: _records(path, encoding, number, delimiter), typed=True)
+        return Layout(
+            header, lambda _: _records(path, encoding, number, delimiter), typed=True, start=number
+        )
 
     # No header is this long, and splitting fifty long records five ways would be slow.
     top = [(n, line[:100_000]) for n, line in islice(_lines(path, encoding), HEADER_WITHIN_ROWS)]
@@ -172,7 +175,9 @@ def _workbook(path: Path, wanted: str | None) -> list[Layout]:
             for number, cells in islice(enumerate(sheet.iter_rows(), 1), start, None):
                 yield f"row {number}", cells
 
-        return Layout([str(cell) for cell in header], rows, typed=True, sheet=sheet.name)
+        return Layout(
+            [str(cell) for cell in header], rows, typed=True, sheet=sheet.name, start=start
+        )
 
     with readable(path, "a workbook"):
         if zipfile.is_zipfile(path):

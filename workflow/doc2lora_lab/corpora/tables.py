@@ -67,3 +67,12 @@ class Corpus:
         """Each classified paper's first topic under a scheme, indexed by paper id."""
         first = [("scheme", "==", scheme), ("rank", "==", 0)]
         return self.read("topics", ["paper_id", "topic"], first).set_index("paper_id")["topic"]
+
+    def first_paper(self) -> dict[str, Any]:
+        """The first paper by id with its authors and topics, to show how a source was read."""
+        with pq.ParquetFile(self.path("papers")) as file:
+            (paper,) = next(file.iter_batches(1)).drop_columns("eligible").to_pylist()
+        its = [("paper_id", "==", paper["paper_id"])]
+        paper["authors"] = self.read("authorships", filters=its)["author_id"].tolist()
+        topics = self.read("topics", filters=its).groupby("scheme")["topic"]
+        return paper | {scheme: names.tolist() for scheme, names in topics if scheme not in paper}

@@ -101,19 +101,17 @@ class Table:
                 yield Record(location, cells)
 
     def _best(self, candidates: list[Layout], spellings: Mapping[str, Sequence[str]]) -> Layout:
-        scores = [
-            (len(_matches(layout.header, spellings)), _filled(layout)) for layout in candidates
-        ]
+        scores = [len(_matches(layout.header, spellings)) for layout in candidates]
         best = [c for c, score in zip(candidates, scores, strict=True) if score == max(scores)]
-        if max(scores)[0] and len(sheets := sorted({layout.sheet for layout in best})) > 1:
+        if not max(scores):
+            # The first row of several cells is the one to show in the message.
+            best = [layout for layout in best if _filled(layout) > 1] or best
+        elif len(sheets := sorted({layout.sheet for layout in best})) > 1:
             raise InputError(
                 f"{self.path.name} has such a table in each of the sheets {sheets}. "
                 "Choose one with `sheet`, or put the rows in one sheet."
             )
-        # With no match at all, the first row of several cells is the one to show in the message.
-        return (
-            best[0] if max(scores)[0] else next((c for c in candidates if _filled(c) > 1), best[0])
-        )
+        return min(best, key=lambda layout: (layout.start, -_filled(layout)))
 
     def _fault(self, row: Sequence[Any]) -> str:
         width = len(self.header)
@@ -124,6 +122,8 @@ class Table:
         )
 
     def _cell(self, value: Any, field: str, location: str) -> Cell:
+        if isinstance(value, str) and len(value) < 100 and value.isascii() and value.isprintable():
+            return value.strip()  # Most cells, and a citations table has millions.
         if isinstance(value, list):
             cells = [self._cell(item, field, location) for item in value]
             return [

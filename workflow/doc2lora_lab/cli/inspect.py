@@ -1,0 +1,115 @@
+"""`doc2lora-lab inspect`: how a papers file is read."""
+
+import json
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from doc2lora_lab.errors import InputError
+
+# What each use of a corpus needs, as the names of its counts.
+_NEEDS = {
+    "next_paper": {"authors": "authors", "first_year": "years"},
+    "topic": {"topics": "journals, keywords or topic columns"},
+    "collaboration": {"authors": "authors", "first_year": "years"},
+    "transform": {"citations": "citations", "with_abstract": "abstracts"},
+}
+_LISTED_PER_REASON = 5
+
+
+def inspect(
+    papers: Annotated[Path, typer.Argument(help="A CSV, TSV, Excel, JSON Lines or Parquet file.")],
+    citations: Annotated[Path | None, typer.Option(help="A table of citing and cited ids.")] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIELD=NAME", help="Read a field from this column, or from none."),
+    ] = None,
+    topic_column: Annotated[
+        list[str] | None, typer.Option(help="A further column that classifies the papers.")
+    ] = None,
+    author_separator: Annotated[
+        str | None, typer.Option(help="What stands between names, such as ';', ',' or 'and'.")
+    ] = None,
+    day_first: Annotated[
+        bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")
+    ] = None,
+    encoding: Annotated[str, typer.Option(help="The encoding of text files.")] = "utf-8",
+    sheet: Annotated[str | None, typer.Option(help="The workbook's sheet of papers.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Show how a papers file is read: its columns, what is dropped, which benchmarks it allows."""
+    from doc2lora_lab.corpora.own_columns import TableFormat
+    from doc2lora_lab.corpora.own_papers import read_own_papers
+    from doc2lora_lab.corpora.tables import Corpus
+
+    form = TableFormat(
+        _mapping(column or []), topic_column or [], author_separator, day_first, encoding, sheet
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        reading = read_own_papers(papers, Path(folder), citations=citations, form=form)
+        example = Corpus(Path(folder, "corpus.json")).first_paper()
+    counts = reading.manifest["counts"]
+    report = counts | {
+        "columns": reading.columns,
+        "ignored_columns": reading.ignored,
+        "example": example,
+        "funnel": reading.manifest["funnel"],
+        "rejected": list(_first_of_each_reason(reading.rejected)),
+        "lacking": {
+            use: [what for count, what in needs.items() if not counts[count]]
+            for use, needs in _NEEDS.items()
+        },
+    }
+    typer.echo(json.dumps(report, indent=1) if as_json else "\n".join(_lines(report)))
+
+
+def _mapping(options: list[str]) -> dict[str, str | None]:
+    if malformed := [option for option in options if "=" not in option]:
+        raise InputError(f"Write --column {malformed[0]!r} as FIELD=NAME, such as title=Titel.")
+    pairs = (option.split("=", 1) for option in options)
+    return {field.strip().lower(): name or None for field, name in pairs}
+
+
+def _first_of_each_reason(rejected: list[dict[str, str]]) -> Iterator[dict[str, str]]:
+    listed: Counter[tuple[str, str]] = Counter()
+    for record in rejected:
+        listed[record["stage"], record["reason"]] += 1
+        if listed[record["stage"], record["reason"]] <= _LISTED_PER_REASON:
+            yield record
+
+
+def _lines(report: dict[str, Any]) -> Iterator[str]:
+    years = f", {report['first_year']}-{report['last_year']}" if report["first_year"] else ""
+    yield (
+        f"{report['papers']:,} papers{years}: {report['with_abstract']:,} with an abstract, "
+        f"{report['authors']:,} authors, {report['citations']:,} citations"
+    )
+    for scheme, classes in report["topics"].items():
+        yield f"{classes:,} topics under {scheme}"
+    yield "\nColumns"
+    for field, name in report["columns"].items():
+        yield f"  {field:<14} {name}"
+    if report["ignored_columns"]:
+        yield f"  {'not used':<14} {', '.join(report['ignored_columns'])}"
+    yield "\nOne paper, as read"
+    for field, value in report["example"].items():
+        if text := " | ".join(value) if isinstance(value, list) else str(value or ""):
+            yield f"  {field:<14} {text[:80]}{'...' * (len(text) > 80)}"
+    yield "\nRecords"
+    for stage in report["funnel"]:
+        yield f"  {stage['stage']:<14} {stage['kept']:,} kept of {stage['read']:,}"
+        for reason, count in stage["dropped"].items():
+            places = [
+                record["location"][:60]
+                for record in report["rejected"]
+                if (record["stage"], record["reason"]) == (stage["stage"], reason)
+            ]
+            yield f"    {count:,} {reason}: {'; '.join(places)}{'; ...' * (count > len(places))}"
+    yield "\nBenchmarks"
+    for use, lacking in report["lacking"].items():
+        verdict = f"not run: no {' and no '.join(lacking)}" if lacking else "has its columns"
+        yield f"  {use:<14} {verdict}"
