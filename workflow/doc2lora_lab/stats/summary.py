@@ -1,0 +1,98 @@
+"""Summaries: the numbers of a table or figure, with what must be said beside them."""
+
+import math
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from doc2lora_lab.store.artefacts import read_versioned
+from doc2lora_lab.store.files import write_json
+
+if TYPE_CHECKING:
+    from doc2lora_lab.stats.bootstrap import Estimate
+
+FORMAT = 1
+
+
+@dataclass
+class Cell:
+    row: str
+    column: str
+    value: float | None = None
+    sd: float | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int | None = None
+    text: str = ""
+    """Shown where there is no value."""
+    show: Literal["value", "sd", "interval", "count", "percent", "rank"] = "sd"
+    signed: bool = False
+    rank: int | None = None
+    """Its place among the cells it competes with: the first is bold, the second underlined."""
+
+    def __post_init__(self) -> None:
+        # NumPy scalars and NaN have no place in JSON.
+        for name in ("value", "sd", "low", "high"):
+            number = getattr(self, name)
+            setattr(self, name, None if number is None or math.isnan(number) else float(number))
+        self.n = None if self.n is None else int(self.n)
+
+    @classmethod
+    def of(
+        cls,
+        row: str,
+        column: str,
+        estimate: "Estimate",
+        show: Literal["value", "sd", "interval", "percent"] = "sd",
+        signed: bool = False,
+    ) -> "Cell":
+        low, high = estimate.interval
+        return cls(
+            row, column, estimate.value, estimate.sd, low, high, estimate.units, "", show, signed
+        )
+
+    @classmethod
+    def count(cls, row: str, column: str, count: int) -> "Cell":
+        return cls(row, column, count, show="count")
+
+
+@dataclass
+class Summary:
+    """Rows and columns appear in the order of their first cell. All strings are plain text."""
+
+    title: str
+    caption: str
+    cells: list[Cell]
+    row_header: str = ""
+    corpora: list[str] = field(default_factory=list)
+    models: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    not_run: list[str] = field(default_factory=list)
+    """What is absent, each with its reason."""
+
+    @property
+    def rows(self) -> list[str]:
+        return list(dict.fromkeys(cell.row for cell in self.cells))
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(cell.column for cell in self.cells))
+
+    def footnotes(self) -> list[str]:
+        """The sentences that go under the table or figure."""
+        named = {"Corpora": self.corpora, "Models": self.models, "Not run": self.not_run}
+        lists = [
+            f"{heading}: {'; '.join(dict.fromkeys(item.rstrip('.') for item in items))}."
+            for heading, items in named.items()
+            if items
+        ]
+        return [*self.notes, *lists]
+
+    def write(self, path: Path) -> None:
+        write_json(path, {"format": FORMAT, **asdict(self)})
+
+    @classmethod
+    def read(cls, path: Path) -> "Summary":
+        record = read_versioned(path, FORMAT)
+        del record["format"]
+        return cls(**record | {"cells": [Cell(**cell) for cell in record["cells"]]})

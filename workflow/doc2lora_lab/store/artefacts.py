@@ -1,0 +1,119 @@
+"""The store: one folder per artefact, named by the hash of what it was made from.
+
+Snakemake deletes a job's outputs before running it and reruns jobs on a changed mtime, so nothing
+expensive is a rule's output. Rules write receipts that point here.
+"""
+
+import platform
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.store.files import digest_of, read_json, sha256_of, write_json
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+_LIBRARIES = ["doc2lora-lab", "numpy", "torch", "transformers", "sentence-transformers"]
+
+
+@dataclass(frozen=True)
+class Artefact:
+    """A place in the store, filled or not."""
+
+    kind: str
+    folder: Path
+    parts: Mapping[str, Any]
+    """Everything the content depends on. Whatever is left out can change without a recomputation."""
+
+    @property
+    def key(self) -> str:
+        return self.folder.name
+
+    def exists(self) -> bool:
+        return (self.folder / MANIFEST).exists()
+
+    def manifest(self) -> dict[str, Any]:
+        return read_versioned(self.folder / MANIFEST, FORMAT)
+
+    def checksum(self) -> str:
+        """One hash of all its files, as the manifest records them."""
+        return digest_of(self.manifest()["files"])
+
+    def damaged_files(self) -> list[str]:
+        return [
+            name
+            for name, sha256 in self.manifest()["files"].items()
+            if not (self.folder / name).is_file() or sha256_of(self.folder / name) != sha256
+        ]
+
+    @contextmanager
+    def create(self, rows: int, **notes: Any) -> Iterator[Path]:
+        """An empty folder to fill. It becomes the artefact only if the block succeeds."""
+        partial = self.folder.with_name(f".partial-{uuid.uuid4().hex[:8]}-{self.key}")
+        partial.mkdir(parents=True)
+        try:
+            yield partial
+            manifest = {
+                "format": FORMAT,
+                "kind": self.kind,
+                "parts": self.parts,
+                "rows": rows,
+                "files": {file.name: sha256_of(file) for file in sorted(partial.iterdir())},
+                "libraries": _library_versions(),
+                **notes,
+            }
+            write_json(partial / MANIFEST, manifest)
+            self._publish(partial)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+
+    def _publish(self, partial: Path) -> None:
+        try:
+            partial.rename(self.folder)
+        except OSError as error:
+            # Another run made it meanwhile. Keep theirs: a receipt may already point to it.
+            if self.exists():
+                return
+            if self.folder.exists():
+                raise InputError(
+                    f"{self.folder} has lost its manifest. Delete the folder and run again."
+                ) from error
+            raise
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def artefact(self, kind: str, parts: Mapping[str, Any]) -> Artefact:
+        return Artefact(kind, self.root / kind / digest_of(parts), parts)
+
+    def at(self, kind: str, key: str) -> Artefact:
+        """The artefact stored under a key, with the parts that its manifest gives."""
+        folder = self.root / kind / key
+        return Artefact(kind, folder, read_versioned(folder / MANIFEST, FORMAT)["parts"])
+
+    def workspace(self, artefact: Artefact) -> Path:
+        """Where an artefact that takes long to make keeps its checkpoints until it is complete."""
+        return self.root / "unfinished" / artefact.key
+
+
+def read_versioned(path: Path, newest: int) -> dict[str, Any]:
+    """A JSON record of ours, unless a later release wrote it in a format that this one lacks."""
+    record: dict[str, Any] = read_json(path)
+    if record["format"] > newest:
+        raise InputError(f"{path} was written by a newer doc2lora-lab. Upgrade to read it.")
+    return record
+
+
+def _library_versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for name in _LIBRARIES:
+        versions |= {name: found.version for found in metadata.distributions(name=name)}
+    return versions

@@ -1,0 +1,59 @@
+"""Embedding shards: float16 vectors read through memory maps, never loaded whole."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.store.artefacts import Artefact
+from doc2lora_lab.store.files import read_json, write_json
+
+IDS = "ids.json"
+VECTORS = "vectors.npy"
+
+
+def write_shard(shard: Artefact, ids: Sequence[str], vectors: np.ndarray, **notes: Any) -> None:
+    """Store vectors [papers, layers, channels], unless one of them could not be compared."""
+    if len(vectors) != len(ids):
+        raise InputError(f"The encoder returned {len(vectors)} vectors for {len(ids)} papers.")
+    with np.errstate(over="ignore"):
+        stored = vectors.astype(np.float16, copy=False)
+    finite = np.isfinite(stored).all(axis=(1, 2))
+    if not finite.all():
+        raise InputError(
+            f"The vector of paper {ids[int(finite.argmin())]!r} is not finite, or exceeds float16 "
+            f"({(~finite).sum()} such in this shard). For a model, try `dtype: float32`."
+        )
+    with shard.create(rows=len(ids), shape=stored.shape, **notes) as folder:
+        np.save(folder / VECTORS, stored)
+        write_json(folder / IDS, list(ids))
+
+
+class Embeddings:
+    """The vectors of several shards, by paper id."""
+
+    def __init__(self, shards: Sequence[Artefact]) -> None:
+        self._arrays = [np.load(shard.folder / VECTORS, mmap_mode="r") for shard in shards]
+        self._starts = np.cumsum([0, *map(len, self._arrays)])
+        self.ids = pd.Index([paper for shard in shards for paper in read_json(shard.folder / IDS)])
+        self.shape: tuple[int, int] = self._arrays[0].shape[1:]
+
+    def positions(self, ids: Sequence[str] | np.ndarray) -> np.ndarray:
+        positions = self.ids.get_indexer(pd.Index(ids))
+        if (positions < 0).any():
+            raise InputError(f"Paper {ids[int(positions.argmin())]!r} has no vector.")
+        return positions
+
+    def at(self, positions: np.ndarray) -> np.ndarray:
+        """Vectors [len(positions), layers, channels], as stored."""
+        vectors = np.empty((len(positions), *self.shape), np.float16)
+        shards = np.searchsorted(self._starts, positions, side="right") - 1
+        for shard in np.unique(shards):
+            wanted = shards == shard
+            vectors[wanted] = self._arrays[shard][positions[wanted] - self._starts[shard]]
+        return vectors
+
+    def take(self, ids: Sequence[str] | np.ndarray) -> np.ndarray:
+        return self.at(self.positions(ids))
