@@ -63,6 +63,9 @@ class Corpus:
         """A table, or the part that pyarrow `filters` select. One the source lacks is empty."""
         return pq.read_table(self.path(table), columns=columns, filters=filters).to_pandas()
 
+    def has_rows(self, table: str) -> bool:
+        return pq.read_metadata(self.path(table)).num_rows > 0
+
     def primary_topics(self, scheme: str) -> pd.Series:
         """Each classified paper's first topic under a scheme, indexed by paper id."""
         first = [("scheme", "==", scheme), ("rank", "==", 0)]

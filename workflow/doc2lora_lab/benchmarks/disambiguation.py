@@ -1,0 +1,58 @@
+"""Name disambiguation: do the papers under one name cluster into its real people?"""
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
+
+from doc2lora_lab.benchmarks.history import NotRunError
+from doc2lora_lab.benchmarks.vectors import SearchVectors
+from doc2lora_lab.stats.metrics import b_cubed, b_cubed_f1
+
+
+def sample(signatures: pd.DataFrame, seed: int, tuning_share: float) -> pd.DataFrame:
+    """The signatures with a known person, their name blocks split into tuning and test."""
+    signatures = signatures.dropna(subset=["block", "cluster_id"]).sort_values("signature_id")
+    blocks = np.random.default_rng(seed).permutation(np.unique(signatures["block"]))
+    tuning = blocks[: int(len(blocks) * tuning_share)]
+    if not len(tuning):
+        raise NotRunError("too few name blocks to tune on some and test on others")
+    return signatures.assign(test=~signatures["block"].isin(tuning)).reset_index(drop=True)
+
+
+def score(units: pd.DataFrame, vectors: SearchVectors, threshold_step: float) -> pd.DataFrame:
+    """Cluster the test blocks at the threshold that is best on the others; the lowest on a tie."""
+    thresholds = np.arange(1, np.ceil(round(1 / threshold_step, 9))) * threshold_step
+    tuning, test = units[~units["test"]], units[units["test"]]
+    gold, once = pd.factorize(tuning["cluster_id"])[0], np.ones((1, len(tuning)))
+    f1 = [b_cubed_f1(*b_cubed(gold, c))(once)[0] for c in cluster(tuning, vectors, thresholds)]
+    best = thresholds[np.argmax(np.round(f1, 12))]
+    return _scores(test, cluster(test, vectors, np.array([best]))[0]).assign(threshold=best)
+
+
+def without_text(units: pd.DataFrame) -> pd.DataFrame:
+    """The no-text control: each name is one person."""
+    test = units[units["test"]]
+    return _scores(test, test["block"].to_numpy())
+
+
+def cluster(signatures: pd.DataFrame, vectors: SearchVectors, thresholds: np.ndarray) -> np.ndarray:
+    """Cluster numbers [thresholds, signatures] by average linkage, with one tree per block."""
+    clusters = np.empty((len(thresholds), len(signatures)), np.int64)
+    papers = signatures["paper_id"].to_numpy()
+    for number, members in enumerate(signatures.groupby("block").indices.values()):
+        clusters[:, members] = number * len(signatures)
+        if len(members) > 1:
+            unit = vectors(papers[members])
+            tree = linkage(squareform((1 - unit @ unit.T).clip(0, 2), checks=False), "average")
+            # Clusters merge below a threshold, not at it, as in scikit-learn.
+            cuts = [fcluster(tree, cut, "distance") for cut in np.nextafter(thresholds, 0)]
+            clusters[:, members] += np.array(cuts) - 1
+    return clusters
+
+
+def _scores(test: pd.DataFrame, predicted: np.ndarray) -> pd.DataFrame:
+    precision, recall = b_cubed(test["cluster_id"], predicted)
+    return test[["signature_id", "block"]].assign(
+        precision=precision, recall=recall, unit=np.arange(len(test))
+    )

@@ -1,0 +1,74 @@
+"""Topic: does a paper's neighbourhood vote for its own class?"""
+
+import numpy as np
+import pandas as pd
+
+from doc2lora_lab.benchmarks.history import NotRunError
+from doc2lora_lab.benchmarks.vectors import SearchVectors
+
+_PAPERS_AT_ONCE = 2048
+_MIN_PAPERS_ON_A_SIDE = 100
+
+
+def sample(
+    papers: pd.DataFrame,
+    seed: int,
+    min_topic_size: int,
+    max_papers: int,
+    test_share: float,
+    split_year: int | None = None,
+) -> pd.DataFrame:
+    """`papers` has paper_id, topic and year. With `split_year`, the later ones are the test."""
+    papers = papers.dropna(subset="topic").sort_values("paper_id")
+    if papers.empty:
+        raise NotRunError("the papers have no topics")
+    papers = papers[papers.groupby("topic")["topic"].transform("size") >= min_topic_size]
+    if papers["topic"].nunique() < 2:
+        raise NotRunError(f"fewer than two topics have {min_topic_size:,} or more papers")
+    papers = papers.iloc[np.random.default_rng(seed).permutation(len(papers))[:max_papers]]
+
+    if split_year is None:
+        test = np.arange(len(papers)) >= round(len(papers) * (1 - test_share))
+        needed = 1
+    else:
+        papers = papers.dropna(subset="year")
+        test = papers["year"].to_numpy() > split_year
+        needed = _MIN_PAPERS_ON_A_SIDE + 1
+    if min(test.sum(), (~test).sum()) < needed:
+        raise NotRunError(f"only {(~test).sum():,} training and {test.sum():,} test papers")
+    return papers[["paper_id", "topic"]].assign(test=test).reset_index(drop=True)
+
+
+def score(units: pd.DataFrame, vectors: SearchVectors, neighbours: int) -> pd.DataFrame:
+    """An unweighted vote of the nearest training papers. A tie goes to the first class by name."""
+    train, test = units[~units["test"]], units[units["test"]]
+    classes, codes = np.unique(train["topic"], return_inverse=True)
+    nearest = _nearest(vectors(test["paper_id"]), train["paper_id"].to_numpy(), vectors, neighbours)
+    winners = [np.bincount(votes).argmax() for votes in codes[nearest]]
+    return _predictions(test, classes[winners])
+
+
+def without_text(units: pd.DataFrame) -> pd.DataFrame:
+    """The no-text control: always the class with the most training papers."""
+    return _predictions(units[units["test"]], units.loc[~units["test"], "topic"].mode()[0])
+
+
+def _predictions(test: pd.DataFrame, predicted: np.ndarray | str) -> pd.DataFrame:
+    return test[["paper_id", "topic"]].assign(predicted=predicted, unit=np.arange(len(test)))
+
+
+def _nearest(queries: np.ndarray, ids: np.ndarray, vectors: SearchVectors, k: int) -> np.ndarray:
+    """Positions in `ids` of each query's k nearest, reading those papers a block at a time."""
+    best = np.empty((len(queries), 0), np.float32)
+    positions = np.empty((len(queries), 0), np.int64)
+    for start in range(0, len(ids), _PAPERS_AT_ONCE):
+        cosines = queries @ vectors(ids[start : start + _PAPERS_AT_ONCE]).T
+        top = _top(cosines, k)
+        best = np.hstack([best, np.take_along_axis(cosines, top, axis=1)])
+        positions = np.hstack([positions, start + top])
+    return np.take_along_axis(positions, _top(best, k), axis=1)
+
+
+def _top(values: np.ndarray, k: int) -> np.ndarray:
+    k = min(k, values.shape[1])
+    return np.argpartition(values, -k, axis=1)[:, -k:]

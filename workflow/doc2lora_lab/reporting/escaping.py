@@ -1,0 +1,61 @@
+"""Text from users and models stays text, whatever it is written into."""
+
+import re
+import unicodedata
+
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\textquotedbl{}",
+    "`": r"\textasciigrave{}",
+    # A bracket or star that opens a row would be read as an argument of the `\\` before it.
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "−": "$-$",
+    "≤": r"$\le$",
+    "≥": r"$\ge$",
+    "ο": "o",
+}
+_SAFE_IN_PDFLATEX = set("–—‘’“”…†±×·°²³µ§ßøØæÆœŒłŁ")
+_ACCENTS_IN_PDFLATEX = set("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327")
+
+
+def latex(text: str) -> str:
+    """For pdfLaTeX with T1 fonts. A character it cannot set is written as its code point."""
+    return "".join(map(_latex_character, unicodedata.normalize("NFC", _one_line(text))))
+
+
+def markdown(text: str) -> str:
+    """For a paragraph or a table cell, with no markup or HTML left active."""
+    entities = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+    escaped = re.sub(r"[\\`*_\[\]|$~#]", r"\\\g<0>", _one_line(text))
+    return re.sub("[&<>]", lambda match: entities[match[0]], escaped)
+
+
+def spreadsheet(text: str) -> str:
+    """For a CSV field. The apostrophe keeps a spreadsheet from running it as a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _latex_character(character: str) -> str:
+    if character in _LATEX:
+        return _LATEX[character]
+    if (character.isascii() and character.isprintable()) or character in _SAFE_IN_PDFLATEX:
+        return character
+    _, *accents = unicodedata.normalize("NFD", character)
+    if character < "\u0180" and accents and _ACCENTS_IN_PDFLATEX.issuperset(accents):
+        return character
+    if "α" <= character <= "ω" or character in "ΓΔΘΛΞΠΣΦΨΩ":
+        name = unicodedata.name(character).split()[-1].lower().replace("lamda", "lambda")
+        return f"$\\{name.capitalize() if character.isupper() else name}$"
+    return f"{{[}}U+{ord(character):04X}{{]}}"

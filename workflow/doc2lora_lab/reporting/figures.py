@@ -1,0 +1,53 @@
+"""What all figures share: type, colours, the line that names corpora and models, and the files."""
+
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+from doc2lora_lab.stats.summary import Summary
+from doc2lora_lab.store.files import atomic
+
+GREY = "#777777"
+PAGE_WIDTH = 7.2
+
+_STYLE = {
+    "font.size": 8,
+    "axes.titlesize": 9,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "legend.frameon": False,
+    # Labels come from users and models, where a dollar sign is a dollar sign.
+    "text.parse_math": False,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 200,
+    "savefig.bbox": "tight",
+}
+_FOOTNOTE_CHARACTERS_PER_INCH = 21
+
+
+@contextmanager
+def figure(
+    files: Iterable[Path], summaries: Sequence[Summary], height: float, width: float = PAGE_WIDTH
+) -> Iterator[Figure]:
+    """A figure to draw on, saved to each file with the footnotes of its summaries beneath."""
+    with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+        canvas = Figure(figsize=(width, height), layout="constrained")
+        yield canvas
+        merged = Summary("", "", [])
+        for summary in summaries:
+            merged.corpora += summary.corpora
+            merged.models += summary.models
+            merged.not_run += summary.not_run
+        columns = int(width * _FOOTNOTE_CHARACTERS_PER_INCH)
+        lines = [textwrap.fill(note, columns) for note in merged.footnotes()]
+        canvas.text(0, -0.05 / height, "\n".join(lines), va="top", fontsize=6, color=GREY)
+        for path in files:
+            undated = {"CreationDate": None} if path.suffix == ".pdf" else {}
+            with atomic(path) as temporary:
+                canvas.savefig(temporary, metadata=undated)
