@@ -1,0 +1,45 @@
+"""Regenerates the tables and figures of "Doc2LoRA Provides Decodable Representations of
+Scientific Ideas". docs/architecture.md explains the stages."""
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+# Configs are merged, so with the default always loaded every run would inherit its corpus.
+if not workflow.overwrite_configfiles:
+
+    configfile: f"{workflow.basedir}/config/demo.yaml"
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/corpus.smk"
+include: "workflow/rules/embed.smk"
+include: "workflow/rules/fit.smk"
+include: "workflow/rules/benchmarks.smk"
+include: "workflow/rules/render.smk"
+
+
+rule all:
+    """Every table and figure."""
+    input:
+        target(file for files in TARGETS.values() for file in files),
+    default_target: True
+    localrule: True
+
+
+rule texts:
+    """Each corpus's texts, to embed elsewhere."""
+    input:
+        target(expand(rules.export_texts.output.texts, corpus=CORPORA)),
+    localrule: True
+
+
+# table1, figure1 and so on: one target per table and figure.
+for name, files in TARGETS.items():
+
+    rule:
+        name:
+            name
+        input:
+            target(files),
+        localrule: True

@@ -1,0 +1,52 @@
+"""From a config as Snakemake read it to checked settings, with every mistake named at once."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.settings.protocols import with_protocol
+from doc2lora_lab.settings.run import Settings
+
+
+def load_settings(config: Mapping[str, Any]) -> Settings:
+    plain = dict(config)
+    try:
+        settings = Settings.model_validate(with_protocol(plain, plain.get("protocol", "appendix")))
+        # A mistake in the `as_published` block is one under either protocol.
+        Settings.model_validate(with_protocol(plain, "as_published"))
+    except ValidationError as error:
+        problems = [_describe(details, plain) for details in error.errors()]
+        raise InputError(_listed("The config is not valid", problems)) from None
+    return settings
+
+
+def require_inputs(settings: Settings) -> None:
+    if missing := settings.missing_inputs():
+        lines = [f"{path} ({key})" for key, paths in missing.items() for path in paths]
+        raise InputError(
+            _listed("These inputs are missing", lines)
+            + "\nSupply them, or leave a corpus or model out with `skip: [NAME]`."
+        )
+
+
+def _describe(details: ErrorDetails, config: Any) -> str:
+    keys = []
+    for key in details["loc"]:
+        # pydantic puts the `kind` of an entry into the location, where the file has no such level.
+        if isinstance(config, dict) and key not in config and key == config.get("kind"):
+            continue
+        keys.append(str(key))
+        config = config.get(key) if isinstance(config, dict) else None
+    message = details["msg"].removeprefix("Value error, ")
+    if details["type"] == "union_tag_not_found":
+        message = "needs a `kind`"
+    elif isinstance(details["input"], str | int | float) and details["type"] != "value_error":
+        message += f", not {details['input']!r}"
+    return f"{'.'.join(keys)}: {message}" if keys else message
+
+
+def _listed(heading: str, lines: list[str]) -> str:
+    return "\n  ".join([f"{heading}:", *dict.fromkeys(lines)])

@@ -1,0 +1,38 @@
+"""The two protocols, as presets of ordinary settings. The defaults are the `appendix` preset."""
+
+from typing import Any
+
+AS_PUBLISHED: dict[str, Any] = {
+    "benchmarks": {
+        "next_paper": {"query": "author", "negatives": 10},
+        "collaboration": {
+            "sampling": "neighbourhoods",
+            "exclude_coauthors": "window",
+            # The authors set no limit. This one only keeps a giant team from filling the pool.
+            "max_team": 1000,
+        },
+        "disambiguation": {"resample": "pooled"},
+    },
+    "bootstrap": {"centre": "replicates"},
+}
+
+
+def with_protocol(config: dict[str, Any], protocol: str) -> dict[str, Any]:
+    """A config with a protocol's presets beneath it, so that whatever it sets itself holds.
+
+    A config's own `as_published` block adds presets that concern its corpora and models.
+    """
+    own = {key: value for key, value in config.items() if key != "as_published"}
+    if protocol != "as_published":
+        return own
+    return merge(merge(AS_PUBLISHED, config.get("as_published")), own)
+
+
+def merge(below: Any, above: Any) -> Any:
+    if not isinstance(below, dict):
+        return above
+    if not isinstance(above, dict):
+        return below if above is None else above
+    # Keys keep the order of `above`, which decides the order of rows and columns.
+    merged = {key: merge(below.get(key), value) for key, value in above.items()}
+    return merged | {key: value for key, value in below.items() if key not in above}

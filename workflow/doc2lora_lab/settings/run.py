@@ -1,0 +1,131 @@
+"""A whole run's settings, and what follows from them."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, Self
+
+from pydantic import Field, PositiveInt, model_validator
+
+from doc2lora_lab.corpora.texts import STANDARD_TEMPLATE
+from doc2lora_lab.settings.base import Name, Names, Section, nearest
+from doc2lora_lab.settings.benchmarks import (
+    BenchmarkSettings,
+    BootstrapSettings,
+    TransformSettings,
+)
+from doc2lora_lab.settings.corpora import CorpusSettings
+from doc2lora_lab.settings.openalex import OpenAlexSettings, WorksSource
+from doc2lora_lab.settings.spaces import SpaceSettings
+
+# Okabe and Ito's colours, then Paul Tol's muted ones: distinct to colour-blind readers.
+_PALETTE = [
+    *("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"),
+    *("#332288", "#999933", "#882255", "#44AA99", "#000000", "#AA4499"),
+]
+_LABELLED = ["corpora", "spaces"]
+"""The sections whose entries have a label and can be skipped."""
+
+
+class Settings(Section):
+    name: Name = "run"
+    protocol: Literal["appendix", "as_published"] = "appendix"
+    as_published: None = None
+    """Presets of the config's own. They are merged in before validation."""
+    skip: Names = Field(default_factory=list)
+    """Entries to leave out. Tables list them as not run."""
+    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    max_tokens: PositiveInt | None = None
+
+    openalex: OpenAlexSettings = OpenAlexSettings()
+    corpora: dict[Name, CorpusSettings] = Field(min_length=1)
+    spaces: dict[Name, SpaceSettings] = Field(min_length=1)
+    transform: TransformSettings = TransformSettings()
+    benchmarks: BenchmarkSettings = BenchmarkSettings()
+    bootstrap: BootstrapSettings = BootstrapSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _label_by_key(cls, values: Any) -> Any:
+        labelled = {
+            section: {
+                key: {"label": key} | entry if isinstance(entry, dict) else entry
+                for key, entry in entries.items()
+            }
+            for section in _LABELLED
+            if isinstance(entries := values.get(section), dict)
+        }
+        return values | labelled
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        problems = [
+            f"{key} names {name!r}, which is not defined"
+            + (f" (did you mean {nearest(name, list(defined))!r}?)" if defined else "")
+            for key, names, defined in self._references()
+            for name in names
+            if name is not None and name not in defined
+        ]
+        for section in _LABELLED:
+            labels = [entry.label for entry in getattr(self, section).values()]
+            repeated = {label for label in labels if labels.count(label) > 1}
+            problems += [f"two {section} have the label {label!r}" for label in sorted(repeated)]
+        for name, corpus in self.active_corpora().items():
+            source = corpus.source
+            if isinstance(source, WorksSource) and (problem := source.problem(self.openalex)):
+                problems.append(f"corpora.{name} {problem}")
+        if problems:
+            raise ValueError("; ".join(problems))
+        return self
+
+    def _references(self) -> Iterator[tuple[str, Any, Mapping[str, Any]]]:
+        """Each key that refers to entries by name, its names, and the entries it may name."""
+        benchmarks, replace = self.benchmarks, self.benchmarks.disambiguation.replace
+        yield "skip", self.skip, {k: v for s in _LABELLED for k, v in getattr(self, s).items()}
+        yield "transform.corpus", [self.transform.corpus], self.corpora
+        yield "transform.batch_size_by_space", self.transform.batch_size_by_space, self.spaces
+        yield "benchmarks.main", [benchmarks.main], self.spaces
+        yield "benchmarks.baselines", benchmarks.baselines or [], self.spaces
+        yield "benchmarks.rivals", benchmarks.rivals, self.spaces
+        yield "benchmarks.base_models", benchmarks.base_models, self.spaces
+        yield "benchmarks.disambiguation.replace", [*replace, *replace.values()], self.spaces
+        yield "benchmarks.controls.retrain_spaces", benchmarks.controls.retrain_spaces, self.spaces
+        for name, space in self.spaces.items():
+            yield f"spaces.{name}.max_tokens_by_corpus", space.max_tokens_by_corpus, self.corpora
+            yield f"spaces.{name}.files", getattr(space, "files", []), self.corpora
+
+    def active_corpora(self) -> dict[str, CorpusSettings]:
+        return {name: corpus for name, corpus in self.corpora.items() if name not in self.skip}
+
+    def active_spaces(self) -> dict[str, SpaceSettings]:
+        return {name: space for name, space in self.spaces.items() if name not in self.skip}
+
+    def template(self, space: str, corpus: str) -> str:
+        return self.corpora[corpus].template or self.spaces[space].template or STANDARD_TEMPLATE
+
+    def token_limit(self, space: str, corpus: str) -> int | None:
+        own = self.spaces[space]
+        return own.max_tokens_by_corpus.get(corpus) or own.max_tokens or self.max_tokens
+
+    def colours(self) -> dict[str, str]:
+        """One colour per label, the same in every figure."""
+        entries = list(self.spaces.values())
+        chosen = {entry.label: entry.colour for entry in entries if entry.colour}
+        free = itertools.cycle([c for c in _PALETTE if c not in chosen.values()] or _PALETTE)
+        labels = dict.fromkeys(entry.label for entry in entries)
+        return {label: chosen.get(label) or next(free) for label in labels}
+
+    def missing_inputs(self) -> dict[str, list[str]]:
+        """The absent paths of everything that is not skipped, by the key that names them."""
+        sections: dict[str, Section] = {}
+        for key, value in self:
+            if key in _LABELLED:
+                sections |= {
+                    f"{key}.{n}": entry for n, entry in value.items() if n not in self.skip
+                }
+            elif isinstance(value, Section):
+                sections[key] = value
+        absent = {
+            key: [str(path) for path in dict.fromkeys(section.input_paths()) if not path.exists()]
+            for key, section in sections.items()
+        }
+        return {key: paths for key, paths in absent.items() if paths}

@@ -1,0 +1,32 @@
+"""Runs one job: `python -m doc2lora_lab.steps STAMP FILES`.
+
+The stamp names the step and holds its settings; FILES is the JSON of the rule's named inputs,
+outputs and wildcards. Both are converted to the types that the step's parameters declare.
+"""
+
+import importlib
+import inspect
+import json
+import sys
+from pathlib import Path
+
+from pydantic import validate_call
+
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.store.files import read_json
+
+
+def main(stamp: str, files: str) -> None:
+    job, given = read_json(Path(stamp)), json.loads(files)
+    module, _, name = job["step"].rpartition(".")
+    step = getattr(importlib.import_module(f"doc2lora_lab.steps.{module}"), name)
+    parameters = inspect.signature(step).parameters
+    wildcards = {key: value for key, value in given["wildcards"].items() if key in parameters}
+    try:
+        validate_call(step)(**wildcards | job["settings"] | given["files"])
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,83 @@
+"""Computes the embedding shards that the store lacks. With none to do, it loads no model."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from doc2lora_lab.corpora.buckets import read_bucket
+from doc2lora_lab.corpora.tables import Corpus
+from doc2lora_lab.corpora.texts import render
+from doc2lora_lab.corpora.vectors import read_vectors
+from doc2lora_lab.progress import Progress
+from doc2lora_lab.steps.models import require_unchanged, runtime
+from doc2lora_lab.steps.shard_keys import Embedding, shards_of
+from doc2lora_lab.store.files import sha256_of
+from doc2lora_lab.store.receipts import write_receipt
+from doc2lora_lab.store.shards import write_shard
+
+Encoder = Callable[[list[dict[str, Any]]], np.ndarray]
+"""From papers to vectors [papers, layers, channels]."""
+
+# Full tensors are far larger than what is stored: 2 MB a paper for ICAE.
+_TEXTS_AT_ONCE = 1024
+
+
+def embed(
+    embedding: Embedding,
+    part: int,
+    parts: int,
+    device: str,
+    corpus: Path,
+    model: Path,
+    buckets: Path,
+    receipt: Path,
+    transforms: Sequence[Path] = (),
+    vectors: Sequence[Path] = (),
+) -> None:
+    supplied = vectors[0] if vectors else None
+    if embedding.space.prefer_corpus_vectors and Corpus(corpus).has_rows("vectors"):
+        supplied = Corpus(corpus).path("vectors")
+    checksum = sha256_of(supplied) if supplied else None
+    shards = shards_of(embedding, model, buckets, part, parts, transforms, checksum)
+
+    if missing := {bucket: shard for bucket, shard in shards.items() if not shard.exists()}:
+        if supplied:
+            encode, notes = _file_encoder(supplied), {}
+        else:
+            require_unchanged(embedding.space, model)
+            encode = model_encoder(embedding, device, transforms)
+            notes = runtime(embedding.space, device)
+        name = f"Embedding {corpus.parent.name} with {embedding.space.label}, shards"
+        progress = Progress(name, len(missing))
+        for bucket, shard in missing.items():
+            papers = read_bucket(buckets, bucket)
+            write_shard(shard, [paper["paper_id"] for paper in papers], encode(papers), **notes)
+            progress.advance()
+    write_receipt(receipt, shards.values())
+
+
+def model_encoder(embedding: Embedding, device: str, transforms: Sequence[Path]) -> Encoder:
+    import torch
+
+    from doc2lora_lab.steps.fit import read_transform
+
+    space = embedding.space.load(device)
+    fitted = [transform for path in transforms if (transform := read_transform(path))]
+
+    def pooled(papers: list[dict[str, Any]]) -> np.ndarray:
+        texts = [render(embedding.template, paper["title"], paper["abstract"]) for paper in papers]
+        layers = space.pool(space.embed(texts, embedding.max_tokens))
+        if embedding.average_layers:
+            weighted = [transform.weigh_layers(layers, average=True) for transform in fitted]
+            layers = torch.cat([layers.mean(1, keepdim=True), *weighted], dim=1)
+        return layers.half().numpy()
+
+    return lambda papers: np.concatenate(
+        [pooled(papers[i : i + _TEXTS_AT_ONCE]) for i in range(0, len(papers), _TEXTS_AT_ONCE)]
+    )
+
+
+def _file_encoder(path: Path) -> Encoder:
+    return lambda papers: read_vectors(path, [paper["paper_id"] for paper in papers])

@@ -1,0 +1,64 @@
+"""Fetches a model and records what it is, so that later jobs need no network."""
+
+from pathlib import Path
+from typing import Any
+
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.models.hub import fingerprint
+from doc2lora_lab.settings.spaces import Model, SpaceSettings
+from doc2lora_lab.store.files import read_json, write_json
+
+FORMAT = 1
+
+
+def fetch(model: SpaceSettings, record: Path) -> None:
+    write_record(model, record)
+
+
+def write_record(model: Model, record: Path) -> None:
+    model.prepare()
+    sources = model.sources()
+    revisions = [fingerprint(source) for source in sources]
+    names = [_short_name(source.name) for source in sources]
+    write_json(
+        record,
+        {
+            "format": FORMAT,
+            "identity": {"options": model.options(), "revisions": revisions},
+            "sources": dict(zip(names, revisions, strict=True)),
+            "description": f"{model.label} ({', '.join(names)})" if names else model.label,
+        },
+    )
+
+
+def identity(record: Path) -> dict[str, Any]:
+    """The part of a cache key that stands for the model."""
+    return read_json(record)["identity"]
+
+
+def description(record: Path) -> str:
+    """How tables and figures name the model."""
+    return read_json(record)["description"]
+
+
+def require_unchanged(model: Model, record: Path) -> None:
+    """Call before loading: what is computed now is stored under the recorded identity."""
+    if [fingerprint(source) for source in model.sources()] != identity(record)["revisions"]:
+        raise InputError(
+            f"The files of {model.label} have changed since {record} was written. "
+            "Delete that record and run again."
+        )
+
+
+def runtime(model: Model, device: str) -> dict[str, str]:
+    """What "auto" came to on this machine, for a manifest."""
+    from doc2lora_lab.models.devices import choose_device, choose_dtype
+
+    chosen = choose_device(device)
+    dtype = str(choose_dtype(model.dtype, chosen)).removeprefix("torch.")
+    return {"device": chosen.type, "dtype": dtype}
+
+
+def _short_name(name: str) -> str:
+    """A hub name without its revision; a path without the folders, which are the user's own."""
+    return Path(name).name if Path(name).expanduser().exists() else name.partition("@")[0]

@@ -1,0 +1,65 @@
+"""Does pooling the rank rows keep the order of similarities?"""
+
+from pathlib import Path
+
+import numpy as np
+
+from doc2lora_lab.benchmarks.vectors import normalise
+from doc2lora_lab.corpora.tables import Corpus
+from doc2lora_lab.corpora.texts import render
+from doc2lora_lab.stats.summary import Cell, Summary
+from doc2lora_lab.steps.layout import STORE
+from doc2lora_lab.steps.models import description, identity, require_unchanged, runtime
+from doc2lora_lab.steps.shard_keys import VERSION, Embedding
+from doc2lora_lab.store.files import digest_of
+from doc2lora_lab.store.receipts import read_receipt, redeem, write_receipt
+
+_COSINES = "cosines.npy"
+
+
+def compare(
+    embedding: Embedding,
+    papers: int,
+    seed: int,
+    device: str,
+    corpus: Path,
+    model: Path,
+    receipt: Path,
+) -> None:
+    """Store the cosines [2, pairs] of a sample of papers: at full rank, then pooled."""
+    source = Corpus(corpus)
+    ids = source.read("papers", ["paper_id"], [("eligible", "==", True)])["paper_id"].to_numpy()
+    drawn = np.random.default_rng(seed).permutation(ids)[:papers].tolist()
+    sample = source.read("papers", ["title", "abstract"], [("paper_id", "in", drawn)])
+    texts = [render(embedding.template, *paper) for paper in sample.itertuples(index=False)]
+    parts = {
+        "model": identity(model),
+        "max_tokens": embedding.max_tokens,
+        "texts": digest_of(texts),
+    }
+    artefact = STORE.artefact("pooling", {"version": VERSION, **parts})
+    if not artefact.exists():
+        require_unchanged(embedding.space, model)
+        space = embedding.space.load(device)
+        full = space.embed(texts, embedding.max_tokens)
+        units = [normalise(z.flatten(1).numpy().copy()) for z in (full, space.pool(full))]
+        cosines = np.array([(unit @ unit.T)[np.triu_indices(len(texts), 1)] for unit in units])
+        with artefact.create(rows=len(texts), **runtime(embedding.space, device)) as folder:
+            np.save(folder / _COSINES, cosines)
+    write_receipt(receipt, [artefact], model=description(model))
+
+
+def summarise(labels: list[tuple[str, str]], receipts: list[Path], summary: Path) -> None:
+    from scipy.stats import spearmanr
+
+    caption = "Spearman correlation between papers' pairwise cosines at full rank and pooled."
+    table = Summary("Pooling", caption, [], "Space")
+    for (space, corpus), receipt in zip(labels, receipts, strict=True):
+        (artefact,) = redeem(STORE, [receipt])
+        correlation = spearmanr(*np.load(artefact.folder / _COSINES)).statistic
+        table.cells.append(Cell(space, corpus, correlation, n=artefact.manifest()["rows"]))
+        table.corpora.append(corpus)
+        table.models.append(read_receipt(receipt)["model"])
+    if not receipts:
+        table.not_run.append("no benchmarked space has rank rows to pool")
+    table.write(summary)

@@ -1,0 +1,96 @@
+"""Draws a corpus's evaluation units. They depend on the corpus alone, never on the methods."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from doc2lora_lab.benchmarks import collaboration, disambiguation, next_paper, topic
+from doc2lora_lab.benchmarks.design import Benchmark
+from doc2lora_lab.benchmarks.history import History, NotRunError
+from doc2lora_lab.corpora.database import database
+from doc2lora_lab.corpora.tables import Corpus
+from doc2lora_lab.settings.benchmarks import Sampling
+from doc2lora_lab.store.files import read_json, write_json
+
+_INDEX = "units.json"
+
+
+def sample(
+    benchmarks: list[Benchmark],
+    sampling: Sampling,
+    corpus: Path,
+    units: Path,
+    tuples: Sequence[Path] = (),
+) -> None:
+    source = Corpus(corpus)
+    units.mkdir(parents=True, exist_ok=True)
+    papers = _papers(source, sampling, units)
+    seen = {paper for path in tuples for paper in pd.read_parquet(path).to_numpy().ravel()}
+    unseen = papers.assign(usable=papers["usable"] & ~papers["paper_id"].isin(seen))
+    index = []
+    for benchmark in benchmarks:
+        try:
+            drawn = _draw(
+                benchmark, source, unseen if benchmark.view == "unseen" else papers, sampling
+            )
+        except NotRunError as reason:
+            index.append({"benchmark": benchmark, "not_run": str(reason)})
+        else:
+            drawn.to_parquet(units / file_name(benchmark), index=False)
+            index.append({"benchmark": benchmark})
+    write_json(units / _INDEX, index)
+
+
+def read_units(units: Path) -> dict[Benchmark, pd.DataFrame | str]:
+    """Each benchmark's units, or the reason why it has none."""
+    reasons = {Benchmark(*e["benchmark"]): e.get("not_run") for e in read_json(units / _INDEX)}
+    return {b: reason or pd.read_parquet(units / file_name(b)) for b, reason in reasons.items()}
+
+
+def file_name(benchmark: Benchmark) -> str:
+    return f"{benchmark.task}.{benchmark.view}.parquet"
+
+
+def _papers(corpus: Corpus, sampling: Sampling, scratch: Path) -> pd.DataFrame:
+    """paper_id, year, month, topic, and whether the benchmarks may use the paper's vector."""
+    rule = sampling.benchmarked
+    with database(scratch) as connection:
+        # Streamed, because the abstracts of a large corpus are gigabytes.
+        papers = connection.execute(
+            """
+            SELECT paper_id, year, month, eligible AND coalesce(length(abstract), 0) >= ? AS usable
+            FROM read_parquet(?) ORDER BY paper_id
+            """,
+            [rule.min_abstract, str(corpus.path("papers"))],
+        ).df()
+    if rule.with_topic:
+        papers["usable"] &= papers["paper_id"].isin(corpus.primary_topics(rule.with_topic).index)
+    if corpus.has_rows("vectors"):
+        papers["usable"] &= papers["paper_id"].isin(
+            corpus.read("vectors", ["paper_id"])["paper_id"]
+        )
+    return papers.assign(topic=papers["paper_id"].map(corpus.primary_topics(sampling.topics)))
+
+
+def _draw(
+    benchmark: Benchmark, corpus: Corpus, papers: pd.DataFrame, sampling: Sampling
+) -> pd.DataFrame:
+    usable, seed = papers[papers["usable"]], sampling.seed
+    if benchmark.task == "topic":
+        return topic.sample(
+            usable,
+            seed,
+            sampling.min_topic_size,
+            sampling.topic.max_papers,
+            sampling.topic.test_share,
+            sampling.topic_split_year if benchmark.view == "by_year" else None,
+        )
+    if benchmark.task == "disambiguation":
+        signatures = corpus.read("signatures")
+        with_vectors = signatures[signatures["paper_id"].isin(usable["paper_id"])]
+        return disambiguation.sample(with_vectors, seed, sampling.tuning_share)
+    history, anchors = History.of(papers, corpus.read("authorships")), sorted(set(sampling.anchors))
+    if benchmark.task == "next_paper":
+        return next_paper.sample(history, anchors, seed, **dict(sampling.next_paper))
+    return collaboration.sample(history, anchors, seed, **dict(sampling.collaboration))

@@ -1,0 +1,101 @@
+"""Texts to pooled vectors. The vectors go to the store; a rule's output is a receipt."""
+
+from doc2lora_lab.corpora.texts import STANDARD_TEMPLATE
+
+SPACES = settings.active_spaces()
+MODEL = f"{RUN}/models/{{space}}.json"
+BUCKETS = f"{RUN}/buckets/{{corpus}}/{{papers}}"
+EMBEDDING = f"{RUN}/embeddings/{{space}}/{{corpus}}/{{papers}}-{{part}}.json"
+TRANSFORM = f"{RUN}/transforms/{{space}}/{{variant}}.json"
+
+
+wildcard_constraints:
+    papers="all|pool",
+
+
+def embeddings_of(space, corpus, papers="all"):
+    parts = range(CORPORA[corpus].jobs)
+    return expand(EMBEDDING, space=space, corpus=corpus, papers=papers, part=parts)
+
+
+def transforms_to_average_with(wildcards):
+    """Layers too large to keep are averaged as they are made, so g_θ must be fitted first."""
+    averaged = SPACES[wildcards.space].averages_layers and wildcards.papers == "all"
+    variants = plan.variants(wildcards.space) if averaged else []
+    return expand(TRANSFORM, space=wildcards.space, variant=variants)
+
+
+def supplied_vectors(wildcards):
+    files = getattr(SPACES[wildcards.space], "files", {})
+    return [files[wildcards.corpus]] if files else []
+
+
+rule fetch_model:
+    input:
+        lambda wildcards: SPACES[wildcards.space].local_files(),
+        stamp=stamps.each(
+            "models.fetch", "space", {name: {"model": space} for name, space in SPACES.items()}
+        ),
+    output:
+        record=MODEL,
+    log:
+        f"{LOGS}/fetch_model/{{space}}.log",
+    localrule: True
+    params:
+        files=files_of,
+    shell:
+        STEP
+
+
+rule split_texts:
+    input:
+        stamp=stamps.each(
+            "texts.split", "corpus", {name: {"shards": c.shards} for name, c in CORPORA.items()}
+        ),
+        corpus=CORPUS,
+        tuples=lambda wildcards: [TUPLES["adapted"]] if wildcards.papers == "pool" else [],
+    output:
+        buckets=directory(BUCKETS),
+    log:
+        f"{LOGS}/split_texts/{{corpus}}.{{papers}}.log",
+    params:
+        files=files_of,
+    shell:
+        STEP
+
+
+rule embed:
+    input:
+        stamp=stamps.each("embed.embed", "space corpus papers", plan.embeddings()),
+        corpus=CORPUS,
+        model=MODEL,
+        buckets=BUCKETS,
+        transforms=transforms_to_average_with,
+        vectors=supplied_vectors,
+    output:
+        receipt=EMBEDDING,
+    log:
+        f"{LOGS}/embed/{{space}}.{{corpus}}.{{papers}}-{{part}}.log",
+    threads: MODEL_THREADS
+    params:
+        files=files_of,
+    shell:
+        STEP
+
+
+rule export_texts:
+    input:
+        stamp=stamps.each(
+            "texts.export",
+            "corpus",
+            {name: {"template": c.template or STANDARD_TEMPLATE} for name, c in CORPORA.items()},
+        ),
+        corpus=CORPUS,
+    output:
+        texts=f"{RUN}/texts/{{corpus}}.parquet",
+    log:
+        f"{LOGS}/export_texts/{{corpus}}.log",
+    params:
+        files=files_of,
+    shell:
+        STEP

@@ -1,0 +1,38 @@
+"""Tables from summaries, and the files of each target. Included last, when all stamps are known."""
+
+TABLE = f"{RUN}/tables/{{name}}"
+
+
+rule render_table:
+    input:
+        stamp=stamps.once("render.table"),
+        summary=SUMMARY,
+    output:
+        csv=f"{TABLE}.csv",
+        markdown=f"{TABLE}.md",
+        latex=f"{TABLE}.tex",
+    log:
+        f"{LOGS}/render/{{name}}.log",
+    localrule: True
+    params:
+        files=files_of,
+    shell:
+        STEP
+
+
+rule write_stamps:
+    output:
+        stamps.missing(),
+    localrule: True
+    run:
+        stamps.write(output)
+
+
+TARGETS = {
+    **{name: multiext(TABLE.format(name=name), ".csv", ".md", ".tex") for name in TABLES},
+    **{name: figure_files(name) for name in FIGURES},
+}
+
+
+def target(files):
+    return [*files, rules.describe_corpora.output.attribution, *stamps.all()]
