@@ -83,9 +83,15 @@ class Hypernetwork:
         for name, shape in layers.items():
             expected |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
         for target, (inputs, outputs) in sizes.items():
-            expected[f"heads.{target}.weight"] = (self.rank * (inputs + outputs), head_inputs)
+            values, _ = self._shape(f"heads.{target}.weight")
+            if values != self.rank * (inputs + outputs):
+                raise InputError(
+                    f"The base model does not fit {self._path}: its {target} has other sizes. "
+                    "Use the model_dir of its args.yaml."
+                )
+            expected[f"heads.{target}.weight"] = (values, head_inputs)
             zero_if_absent = {
-                f"heads.{target}.bias": (self.rank * (inputs + outputs),),
+                f"heads.{target}.bias": (values,),
                 f"AB_offset.A.{target}": (self.layers, self.rank, inputs),
                 f"AB_offset.B.{target}": (self.layers, outputs, self.rank),
             }

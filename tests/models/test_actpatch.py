@@ -1,0 +1,81 @@
+import gc
+import weakref
+
+import pytest
+import torch
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.models.actpatch import ActPatch
+from support import tiny_models
+
+TEXTS = ["Spin waves in a layered magnet.", "Bees", "Turbulence in a narrow pipe, and its onset."]
+PROMPT = "The following is a scientific abstract."
+
+
+@pytest.fixture(scope="module")
+def load(tmp_path_factory):
+    base = tiny_models.language_model(tmp_path_factory.mktemp("base"), layers=3)
+    return lambda *options: ActPatch.load(base, *options, device="cpu", dtype="float32")
+
+
+@pytest.mark.parametrize("layer", [0, 2])
+def test_points_are_the_hidden_states_of_transformers(load, layer):
+    model = load(layer, 1)._model
+    states = [
+        model.model(torch.tensor([ids[:35]]), output_hidden_states=True).hidden_states[layer][0]
+        for ids in model.tokenize(TEXTS)
+    ]
+    for pooling, expected in (
+        ("mean", [s.mean(0) for s in states]),
+        ("last", [s[-1] for s in states]),
+    ):
+        z = load(layer, 1, pooling).embed(TEXTS, max_tokens=35)
+        torch.testing.assert_close(z[:, 0, 0], torch.stack(expected), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("style", "up_to_slot", "rest"),
+    [
+        ("continuation", f"{PROMPT}\n\n?", ""),
+        (
+            "question",
+            "<|im_start|>user\nDocument: ?",
+            f"\n\n{PROMPT}<|im_end|>\n<|im_start|>assistant\n",
+        ),
+    ],
+)
+def test_a_position_patched_with_its_own_state_or_not_at_all(load, style, up_to_slot, rest):
+    space = load(1, 1, "last", style)
+    (unpatched,) = space._model.generate(space._model.tokenize([up_to_slot + rest]), 12)
+    own, nothing, other = space.embed([up_to_slot, "", TEXTS[0]])
+    answers = space.decode([own, nothing, 10 * other], PROMPT, 12)
+    assert answers[:2] == [unpatched, unpatched] and answers[2] != unpatched
+
+
+@pytest.mark.parametrize("style", ["continuation", "question"])
+def test_patching_the_first_block_is_writing_the_token(load, style):
+    space = load(0, 3, "last", style)
+    prompts, model = ["Which field?", PROMPT, "Why"], space._model
+    written = [
+        f"{prompt}\n\n{letter * 3}"
+        if style == "continuation"
+        else model.user_turn(f"Document: {letter * 3}\n\n{prompt}")
+        for letter, prompt in zip("xyz", prompts, strict=True)
+    ]
+    expected = model.generate(model.tokenize(written), 10)
+    assert space.decode(space.embed(list("xyz")), prompts, 10) == expected
+    assert not any(block._forward_pre_hooks for block in model.blocks)
+
+
+def test_a_sweep_loads_the_model_once(load):
+    first = weakref.ref(load(0, 1)._model)
+    gc.collect()
+    assert load(2, 8, "last")._model is first()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [((3, 1), "0 to 2"), ((-1, 1), "0 to 2"), ((1, 0), "1 slot"), ((1, 1, "max"), "mean, last")],
+)
+def test_bad_settings(load, options, message):
+    with pytest.raises(InputError, match=message):
+        load(*options)
