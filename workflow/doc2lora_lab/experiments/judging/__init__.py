@@ -1,0 +1,1 @@
+"""Judges: the questions put to them, how each kind answers, and the verdicts."""
