@@ -5,13 +5,15 @@ the easy negative is any paper that the anchor does not cite. Every random choic
 a seeded MD5, so a sample depends on neither the order of the rows nor the version of DuckDB.
 """
 
-import tempfile
 from pathlib import Path
 
 import duckdb
 import pandas as pd
 
+from doc2lora_lab.corpora.database import database
+from doc2lora_lab.corpora.funnel import Funnel
 from doc2lora_lab.corpora.tables import SCHEMAS, Corpus
+from doc2lora_lab.corpora.tabular import Table
 from doc2lora_lab.errors import InputError
 
 ROLES = SCHEMAS["tuples"].names
@@ -75,10 +77,7 @@ def sample_tuples(
     """
     tuples = corpus.read("tuples")
     if tuples.empty:
-        with (
-            tempfile.TemporaryDirectory() as spill,
-            duckdb.connect(config={"temp_directory": spill}) as db,
-        ):
+        with database(corpus.folder) as db:
             db.read_parquet(str(corpus.path("citations"))).create_view("citations")
             papers = db.read_parquet(str(corpus.path("papers"))).filter("eligible")
             pool = papers.select("paper_id, coalesce(length(abstract), 0) AS abstract_length")
@@ -125,8 +124,14 @@ def _rows_within(tuples: pd.DataFrame, max_papers: int) -> int:
 
 def read_tuples(path: Path) -> pd.DataFrame:
     """Tuples given as a table of paper ids, with a column for each role."""
-    read = pd.read_parquet if path.suffix == ".parquet" else pd.read_csv
-    table = read(path) if path.suffix == ".parquet" else read(path, dtype=str)
-    if missing := [role for role in ROLES if role not in table]:
-        raise InputError(f"{path} needs the columns {', '.join(missing)}")
-    return table[ROLES].astype("str")
+    funnel, rows = Funnel(), []
+    spellings = {role: [role, f"{role}_id"] for role in ROLES}
+    for record in Table(path, spellings, ROLES).records(funnel, "tuples"):
+        rows.append([record.text(role) for role in ROLES])
+        if not all(rows[-1]):
+            funnel.reject("tuples", "an id is missing", path.name, record.location)
+    for row in funnel.rejected():
+        raise InputError(f"{path.name}, {row['location']}: {row['reason']}. Correct that row.")
+    if not rows:
+        raise InputError(f"{path.name} lists no tuples.")
+    return pd.DataFrame(rows, columns=ROLES, dtype="str")

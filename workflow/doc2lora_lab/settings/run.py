@@ -29,6 +29,7 @@ _LABELLED = ["corpora", "spaces"]
 class Settings(Section):
     name: Name = "run"
     protocol: Literal["appendix", "as_published"] = "appendix"
+    appendix: None = None
     as_published: None = None
     """Presets of the config's own. They are merged in before validation."""
     skip: Names = Field(default_factory=list)
@@ -70,9 +71,9 @@ class Settings(Section):
             repeated = {label for label in labels if labels.count(label) > 1}
             problems += [f"two {section} have the label {label!r}" for label in sorted(repeated)]
         for name, corpus in self.active_corpora().items():
-            source = corpus.source
-            if isinstance(source, WorksSource) and (problem := source.problem(self.openalex)):
-                problems.append(f"corpora.{name} {problem}")
+            source, given = corpus.source, self.transform.tuples.file is not None
+            if isinstance(source, WorksSource) and (fault := source.problem(self.openalex, given)):
+                problems.append(f"corpora.{name} {fault}")
         if problems:
             raise ValueError("; ".join(problems))
         return self

@@ -15,7 +15,8 @@ def sample(
     """Write the tuples, and apart those whose four papers all precede `before_year`."""
     source = Corpus(corpus)
     papers = source.read("papers", ["paper_id", "year"], [("eligible", "==", True)])
-    if sampling.file is None:
+    # A corpus that brings its tuples was made from the file, if there is one.
+    if sampling.file is None or not source.read("tuples").empty:
         drawn = sample_tuples(source, **sampling.model_dump(exclude={"file"}))
     else:
         drawn = read_tuples(sampling.file).sort_values(["anchor", "positive", "hard_negative"])

@@ -1,0 +1,211 @@
+import gzip
+import json
+import shutil
+
+import pytest
+from doc2lora_lab.corpora.openalex.layout import find_snapshot
+from doc2lora_lab.corpora.openalex.parts import read_part
+from doc2lora_lab.corpora.openalex.works import WORKS, index_row, work_row
+from doc2lora_lab.corpora.records import MAX_RECORD_BYTES, BadRecord
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.steps import openalex
+from hypothesis import given
+from hypothesis import strategies as st
+from support.openalex_runs import from_snapshot, rows, stage
+from support.raw_corpora import LAYOUTS, work_record, write_part, write_scimago, write_snapshot
+
+ISSN = "0012-345X"
+LONG = " ".join(["a long text"] * 30)
+SLICE = {"kind": "openalex", "issns": [ISSN]}
+
+
+def paper(number, **changes):
+    usual = {"title": f"T{number}", "abstract": LONG, "authors": [1], "issn": ISSN, "journal": "J"}
+    return {"id": number, **usual, "field": "F", "subfield": "S", **changes}
+
+
+def interpret(record):
+    return dict(zip(WORKS.names, work_row(json.dumps(record).encode(), 0), strict=True))
+
+
+@pytest.fixture(autouse=True)
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_each_inclusion_rule_drops_its_own_paper(tmp_path, layout):
+    papers = [
+        paper(1, authors=[1, 9999999999, 2], references=[2, 7, 99], month=7, doi="10.1/AB"),
+        paper(2, title="Old", updated="2025-01-01"),
+        paper(2, title="New", updated="2026-02-01"),
+        paper(3, abstract="x" * 299),
+        paper(4, abstract=None),
+        paper(5, field=None, abstract="é" * 300),
+        paper(6, type="erratum", authors=[3]),
+        paper(7, authors=[3, 9999999999]),  # the erratum does not count as a second paper
+        paper(8, title=" "),
+        paper(9, type=None),
+        paper(10, xpac=True),
+        paper(11),
+        paper(12, issn="9999-9999"),
+        paper(13, updated="2025-01-01"),
+        paper(13, issn=None),  # has left the journal since
+    ]
+    root = write_snapshot(tmp_path / "oa", papers, layout, per_part=5, deleted=[11])
+    journals = [{"issn": ISSN, "area": "Psychology"}, {"issn": "9999-9999", "area": "Medicine"}]
+    scimago = {"files": write_scimago(tmp_path / "sjr.csv", journals), "area": "Psychology"}
+    corpus = from_snapshot(root, 2, a={"kind": "openalex", "scimago": scimago})["a"]
+
+    assert rows(corpus, "papers", "paper_id", "title", "eligible") == [
+        ("W1", "T1", True),
+        ("W2", "New", True),
+        ("W3", "T3", False),
+        ("W4", "T4", False),
+        ("W5", "T5", False),
+    ]
+    assert rows(corpus, "papers")[0] == ("W1", "T1", LONG, 2010, 7, "10.1/ab", True)
+    assert rows(corpus, "authorships")[:3] == [("W1", "A1"), ("W1", "A2"), ("W2", "A1")]
+    assert rows(corpus, "citations") == [("W1", "W2")]
+    topics = [corpus.primary_topics(scheme)["W1"] for scheme in ("field", "subfield", "journal")]
+    assert topics == ["F", "S", "J"]
+    assert stage(corpus, "snapshot records") == (15, {"deleted or merged": 1, "older copy": 2})
+    assert stage(corpus, "matching works") == (10, {"xpac record": 1})
+    assert stage(corpus, "inclusion rules")[1] == {
+        "no author with 2 or more papers in the slice": 1,
+        "no title": 1,
+        "no type": 1,
+        "of type erratum": 1,
+    }
+    assert stage(corpus, "eligible for embedding") == (
+        5,
+        {"abstract under 300 characters": 1, "no abstract": 1, "no primary topic": 1},
+    )
+    assert ("2026-02-01" if layout == "old" else "2026-03-01") in corpus.manifest["attribution"]
+
+
+def test_bad_lines_are_counted_and_located(tmp_path):
+    root = write_snapshot(tmp_path / "oa", [paper(1), paper(2)])
+    part = find_snapshot(root).works / "updated_date=2026-01-15/part_0000.gz"
+    cut = work_record(paper(3)) | {"abstract_inverted_index": '{"cut": [0], "of'}
+    deep = b'{"id": "W4", "x": ' + b"[" * 10**6
+    bad = [b'{"id": "W9', b"", b'{"id": "A5"}', b'{"id": "W6", "title": "\xff"}', b"[]", deep]
+    with gzip.open(part, "ab") as stream:
+        stream.write(b"\n".join([*bad, json.dumps(cut).encode()]))
+    corpus = from_snapshot(root, a=SLICE)["a"]
+
+    found = rows(corpus, "rejected", "reason", "location")
+    assert [(reason, location.partition(":")[0]) for reason, location in found] == [
+        ("not JSON", "line 3"),
+        ("not a work id", "line 5"),
+        ("not JSON", "line 6"),
+        ("a field is missing or malformed", "line 7"),
+        ("nested too deeply", "line 8"),
+        ("unreadable inverted index", "W3"),
+    ]
+    assert corpus.manifest["counts"]["papers"] == 3
+
+
+def test_a_scan_is_not_repeated_for_the_same_works(tmp_path, monkeypatch):
+    root = write_snapshot(tmp_path / "oa", [paper(1), paper(2, abstract="short")])
+    assert from_snapshot(root, a=SLICE)["a"].manifest["counts"]["eligible"] == 1
+    moved = shutil.copytree(root, tmp_path / "moved", copy_function=shutil.copy)
+    shutil.rmtree("run")
+    for scan in ("index_share", "extract_share"):
+        monkeypatch.setattr(openalex, scan, None)
+    again = from_snapshot(moved, a=SLICE | {"min_abstract": 0})["a"]
+    assert again.manifest["counts"]["eligible"] == 2
+
+
+@pytest.mark.parametrize("layout", ["jsonl", "parquet"])
+def test_a_truncated_part_is_named(tmp_path, layout):
+    snapshot = find_snapshot(write_snapshot(tmp_path, [paper(1)], layout))
+    part = snapshot.works / snapshot.parts[0].name
+    for kept in (60, 0):
+        part.write_bytes(part.read_bytes()[:kept])
+        with pytest.raises(InputError, match=r"part_0000.*Download it again"):
+            list(read_part(part))
+
+
+def test_a_record_over_the_limit_is_refused_before_it_is_read_whole(tmp_path):
+    megabyte = gzip.compress(b"x" * 2**20)
+    (tmp_path / "part.gz").write_bytes(megabyte * (40 * MAX_RECORD_BYTES // 2**20))
+    with pytest.raises(InputError, match=r"Line 1 .* limit of 128 MiB"):
+        list(read_part(tmp_path / "part.gz"))
+
+
+def test_nothing_to_read_is_an_error(tmp_path):
+    with pytest.raises(InputError, match="no OpenAlex works"):
+        find_snapshot(tmp_path)
+    root = write_snapshot(tmp_path / "oa", [paper(1, issn="9999-9999")])
+    with pytest.raises(InputError, match="ISSNs: 1 no work in OpenAlex"):
+        from_snapshot(root, a=SLICE)
+
+
+def test_only_one_tree_of_a_whole_bucket_is_read(tmp_path):
+    for layout in LAYOUTS:
+        write_snapshot(tmp_path, [paper(1)], layout)
+    write_snapshot(tmp_path / "legacy-data", [paper(2)], "old")
+    snapshot = find_snapshot(tmp_path)
+    assert (snapshot.works, len(snapshot.parts)) == (tmp_path / LAYOUTS["jsonl"], 1)
+    assert find_snapshot(snapshot.works).fingerprint() == snapshot.fingerprint()
+
+
+@given(st.lists(st.text(st.characters(categories=["L", "N", "P"]), min_size=1), min_size=1))
+def test_an_abstract_is_recovered_from_every_form_of_its_index(words):
+    record = work_record({"id": 1, "abstract": " ".join(words)})
+    index = record["abstract_inverted_index"]
+    gapped = {word: [at * 10**12 for at in places] for word, places in reversed(index.items())}
+    for form in (index, json.dumps(index), gapped, {"IndexLength": 9, "InvertedIndex": index}):
+        assert interpret(record | {"abstract_inverted_index": form})["abstract"] == " ".join(words)
+
+
+_JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(max_size=5),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(st.sampled_from(["id", "author", "source", "issn", "field"]), inner)
+    ),
+    max_leaves=4,
+)
+
+
+@given(st.sampled_from(list(work_record(paper(1)))), _JSON)
+def test_both_passes_accept_the_same_records(field, value):
+    data = json.dumps(work_record(paper(1)) | {field: value}).encode()
+    try:
+        indexed = index_row(data, 0)
+    except BadRecord:
+        return
+    assert work_row(data, 0)[: len(indexed)] == indexed
+
+
+def test_real_works_of_2026_read_alike_from_both_formats(reference, tmp_path):
+    path = reference / "data/openalex/api_2026/works.jsonl.gz"
+    records = [json.loads(line) for _, line in read_part(path)]
+    works = list(map(interpret, records))
+
+    assert len({work["id"] for work in works}) == 206
+    assert sum(bool(work["abstract"]) for work in works) == 161
+    assert sum(work["has_abstract"] for work in works) == 161
+    assert all(work["field"] and work["subfield"] for work in works)
+    assert sum(work["doi"] is None for work in works) == 63
+    assert sum(work["journal"] is None for work in works) == 40
+    ids = [[entry["author"]["id"] for entry in record["authorships"]] for record in records]
+    repeats = sum(len([*filter(None, some)]) - len({*filter(None, some)}) for some in ids)
+    assert sum(len(work["authors"]) for work in works) + repeats == 560 - 30
+
+    write_part(tmp_path / "part.parquet", records)
+    from_parquet = [json.loads(row) for _, row in read_part(tmp_path / "part.parquet")]
+    assert list(map(interpret, from_parquet)) == works
+
+
+def test_the_real_snapshot_of_2023(reference):
+    root = reference / "data/openalex/snapshot_2023"
+    everything = {"min_author_papers": 0, "min_abstract": 0, "require_topic": False}
+    corpus = from_snapshot(root, a=SLICE | everything | {"issns": ["15206882"]})["a"]
+    assert stage(corpus, "snapshot records") == (27, {})
+    assert "W4206759534" in corpus.primary_topics("journal")
+    assert corpus.manifest["counts"]["with_abstract"] == 0
+    assert corpus.manifest["counts"]["topics"] == {"journal": 1}
+    assert "listed in its manifest but absent" in corpus.manifest["attribution"]

@@ -1,0 +1,96 @@
+"""The Physics and Astronomy Classification Scheme: its names, and the codes given to papers."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import pyarrow as pa
+
+from doc2lora_lab.corpora.funnel import Funnel
+from doc2lora_lab.corpora.identifiers import bare_doi
+from doc2lora_lab.corpora.tabular import Record, Table
+from doc2lora_lab.errors import InputError
+
+_STAGE = "PACS rows"
+_ASSIGNMENTS = pa.schema({"doi": pa.string(), "rank": pa.int64(), "code": pa.string()})
+_CODE_COLUMNS = {
+    "pacs": ["PACS1", "pacs", "pacs codes", "pacs code", "pacs numbers", "codes", "code"],
+    **{f"pacs{number}": [f"PACS{number}"] for number in range(2, 11)},
+}
+_CODE = re.compile(r"(\d\d\.\d\d)\.?([-+A-Za-z]{2})?")
+# A spreadsheet takes 03.65 and 71.20 for numbers, and saves 3.65 and 71.2, or 3,65 and 71,2.
+_NUMBER = re.compile(r"(\d\d?)(?:[.,](\d\d?))?")
+_DASHES = str.maketrans("−–‐‑", "----")
+_MISSING = {"", "none", "na", "n/a", "#n/a", "nan", "null", "-"}
+
+
+def read_pacs_names(path: Path) -> dict[str, str]:
+    """Names from a table with the columns `code` and `name`.
+
+    The upper three levels, which the scheme writes `70.`, `71.` and `71.20.-b`, are keyed by what
+    their papers' codes begin with: `7`, `71` and `71.20`. Lower levels keep the full code.
+    """
+    funnel, names = Funnel(), {}
+    spellings = {"code": ["code", "pacs", "pacs code"], "name": ["name", "title", "description"]}
+    for record in Table(path, spellings, spellings).records(funnel, "names"):
+        code = record.text("code").translate(_DASHES)
+        if top := re.fullmatch(r"(\d\d?)\.?", code):
+            key = top[1].zfill(2).removesuffix("0")
+        elif full := _code(code):
+            key = full[:5] if full[6:7] in "-+" else full
+        else:
+            raise InputError(f"{path.name}, {record.location}: {code!r} is not a PACS code.")
+        names[key] = record.text("name")
+    for row in funnel.rejected():
+        raise InputError(f"{path.name}, {row['location']}: {row['reason']}. Correct that row.")
+    if not names:
+        raise InputError(f"{path.name} lists no PACS code.")
+    return names
+
+
+def read_assignments(path: Path | None, funnel: Funnel) -> pa.Table:
+    """Each DOI's codes in order: from columns PACS1, PACS2..., one cell, or a row each."""
+    if path is None:
+        return _ASSIGNMENTS.empty_table()
+    spellings = {"doi": ["doi"], "rank": ["rank", "sequence"], **_CODE_COLUMNS}
+    rows, listed = [], Counter[str]()
+    for record in Table(path, spellings, ["doi", "pacs"]).records(funnel, _STAGE):
+        doi, rank = bare_doi(record.text("doi")), record.text("rank")
+        if not doi.startswith("10."):
+            funnel.reject(_STAGE, "not a DOI", path.name, record.location)
+        elif rank and not (rank.isdecimal() and len(rank) < 5):
+            funnel.reject(_STAGE, "the rank is not a whole number", path.name, record.location)
+        elif codes := _codes(record, funnel, path):
+            first = int(rank) if rank else listed[doi]
+            rows += [(doi, first + offset, code) for offset, code in enumerate(codes)]
+            listed[doi] += len(codes)
+        else:
+            funnel.drop(_STAGE, "no code")
+    if not rows:
+        raise InputError(
+            f"{path.name} gives no paper a PACS code ({funnel.losses() or 'no rows'})."
+        )
+    return pa.table(list(zip(*rows, strict=True)), schema=_ASSIGNMENTS)
+
+
+def _codes(record: Record, funnel: Funnel, path: Path) -> list[str]:
+    codes = []
+    for column in _CODE_COLUMNS:
+        cell = record.text(column).translate(_DASHES)
+        for text in [cell] if _NUMBER.fullmatch(cell) else re.split(r"[\s,;|'\"\[\]]+", cell):
+            if text.lower() in _MISSING:
+                continue
+            funnel.read("PACS codes")
+            if code := _code(text):
+                codes.append(code)
+            else:
+                where = f"{record.location}: {text[:40]}"
+                funnel.reject("PACS codes", "not a code such as 71.20.Nr", path.name, where)
+    return codes
+
+
+def _code(text: str) -> str | None:
+    if number := _NUMBER.fullmatch(text):
+        return f"{number[1]:0>2}.{number[2] or '':0<2}"
+    code = _CODE.fullmatch(text.removesuffix("."))
+    return ".".join(filter(None, code.groups())) if code else None

@@ -1,0 +1,83 @@
+"""Where OpenAlex works come from, and the corpora that are made with them."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
+
+from doc2lora_lab.settings.base import InputPath, Section
+from doc2lora_lab.settings.sources import CorpusSource, Task
+
+# Appendix A asks for "a scientific work type" and lists none. The last two are older names.
+_SCIENTIFIC_TYPES = [
+    *("article", "review", "letter", "preprint", "conference-paper", "data-paper", "book-chapter"),
+    *("journal-article", "proceedings-article"),
+]
+
+
+def _one_or_more(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+class OpenAlexSettings(Section):
+    snapshot: InputPath | None = None
+    api: bool = False
+    jobs: PositiveInt = 16
+    """How many jobs share each of the two passes over the snapshot."""
+
+
+class WorksSource(CorpusSource):
+    """A source that needs the `openalex` section."""
+
+    def problem(self, openalex: OpenAlexSettings, tuples_given: bool) -> str | None:
+        if openalex.api == (openalex.snapshot is not None):
+            return "needs either `openalex: {snapshot: FOLDER}` or `openalex: {api: true}`"
+        return None
+
+
+class ScimagoSettings(Section):
+    files: Annotated[list[InputPath], BeforeValidator(_one_or_more), Field(min_length=1)]
+    area: str | None = None
+    quartiles: Annotated[list[Literal["Q1", "Q2", "Q3", "Q4"]], BeforeValidator(_one_or_more)] = (
+        Field(default=["Q1", "Q2"], min_length=1)
+    )
+
+
+class OpenAlexSource(WorksSource):
+    kind: Literal["openalex"]
+    scimago: ScimagoSettings | None = None
+    issns: list[Annotated[str, Field(pattern=r"^[0-9]{4}-?[0-9]{3}[0-9Xx]$")]] | None = None
+    issn_file: InputPath | None = None
+    doi_file: InputPath | None = None
+    xpac: bool = False
+    types: list[str] = Field(default=_SCIENTIFIC_TYPES, min_length=1)
+    min_author_papers: NonNegativeInt = 2
+    min_abstract: NonNegativeInt = 300
+    require_topic: bool = True
+
+    @model_validator(mode="after")
+    def _one_way_to_choose(self) -> Self:
+        if sum(map(bool, [self.scimago, self.issns, self.issn_file, self.doi_file])) != 1:
+            raise ValueError("give exactly one of scimago, issns, issn_file and doi_file")
+        return self
+
+
+class ApsSource(WorksSource):
+    kind: Literal["aps"]
+    metadata: InputPath
+    citations: InputPath
+    pacs: InputPath | None = None
+    last_year: int | None = None
+
+
+class TrainingPoolSource(WorksSource):
+    """The works of g_θ's tuples, which `transform.tuples` says how to sample or where to read."""
+
+    tasks: ClassVar[list[Task]] = []
+
+    kind: Literal["openalex_tuples"]
+    xpac: bool = False
+
+    def problem(self, openalex: OpenAlexSettings, tuples_given: bool) -> str | None:
+        if openalex.api and not tuples_given:
+            return "can be sampled only from a snapshot; with the API, set transform.tuples.file"
+        return super().problem(openalex, tuples_given)

@@ -1,0 +1,159 @@
+"""The corpora made with OpenAlex: slices, APS and g_θ's training pool.
+
+From a snapshot: index (first pass) -> obsolete -> select, per corpus -> extract (second pass).
+From the API: fetch, per corpus.
+"""
+
+from doc2lora_lab.corpora.openalex.layout import find_snapshot
+from doc2lora_lab.progress import say
+
+OPENALEX = f"{RUN}/openalex"
+INDEX_SHARE = f"{OPENALEX}/index/{{job}}.json"
+WORKS_SHARE = f"{OPENALEX}/works/{{job}}.json"
+SELECTION = f"{OPENALEX}/selections/{{corpus}}/selection.json"
+FETCHED = f"{OPENALEX}/fetched/{{corpus}}.json"
+SCAN_JOBS = range(settings.openalex.jobs)
+
+# Each corpus's source is the sum of these sections.
+WORKS_SECTIONS = {
+    **{name: [source] for name, source in (sources_of("openalex") | sources_of("aps")).items()},
+    **{name: [s, settings.transform.tuples] for name, s in sources_of("openalex_tuples").items()},
+}
+WORKS_SOURCES = {
+    name: {"source": {key: value for section in sections for key, value in section}}
+    for name, sections in WORKS_SECTIONS.items()
+}
+
+
+wildcard_constraints:
+    job=r"\d+",
+
+
+def works_inputs(wildcards):
+    return [path for section in WORKS_SECTIONS[wildcards.corpus] for path in section.input_paths()]
+
+
+def planned_scan(root):
+    """The settings that identify a snapshot, and its size in GB."""
+    try:
+        snapshot = find_snapshot(root)
+    except InputError as error:
+        # The run can be planned while the download is still to come. Its first job will stop.
+        say(f"Warning: {error}")
+        return {"snapshot": root, "fingerprint": "none"}, 0
+    gigabytes = sum(part.size for part in snapshot.parts) / 1e9
+    return {"snapshot": root, "fingerprint": snapshot.fingerprint()}, gigabytes
+
+
+if WORKS_SOURCES and settings.openalex.snapshot:
+    SCAN, SNAPSHOT_GB = planned_scan(settings.openalex.snapshot)
+    PASS_MINUTES = int(30 + 5 * SNAPSHOT_GB / len(SCAN_JOBS))
+    QUERY_MINUTES = int(30 + SNAPSHOT_GB / 2)
+
+    rule index_snapshot:
+        input:
+            stamp=stamps.once("openalex.index", track_code=False, jobs=len(SCAN_JOBS), **SCAN),
+        output:
+            receipt=INDEX_SHARE,
+        log:
+            f"{LOGS}/index_snapshot/{{job}}.log",
+        resources:
+            mem_mb=lambda wildcards, attempt: 2000 * attempt,
+            runtime=lambda wildcards, attempt: PASS_MINUTES * attempt,
+        params:
+            files=files_of,
+        shell:
+            STEP
+
+    rule find_obsolete_works:
+        input:
+            stamp=stamps.once("openalex.find_obsolete", track_code=False, **SCAN),
+            shares=expand(INDEX_SHARE, job=SCAN_JOBS),
+        output:
+            receipt=f"{OPENALEX}/obsolete.json",
+        log:
+            f"{LOGS}/find_obsolete_works.log",
+        threads: 4
+        resources:
+            mem_mb=lambda wildcards, attempt: 5000 * attempt,
+            runtime=lambda wildcards, attempt: QUERY_MINUTES * attempt,
+        params:
+            files=files_of,
+        shell:
+            STEP
+
+    rule select_works:
+        input:
+            works_inputs,
+            rules.find_obsolete_works.output,
+            stamp=stamps.each(
+                "openalex.select", "corpus", {n: job | SCAN for n, job in WORKS_SOURCES.items()}
+            ),
+            shares=expand(INDEX_SHARE, job=SCAN_JOBS),
+        output:
+            selection=SELECTION,
+        log:
+            f"{LOGS}/select_works/{{corpus}}.log",
+        threads: 4
+        resources:
+            mem_mb=lambda wildcards, attempt: 5000 * attempt,
+            runtime=lambda wildcards, attempt: QUERY_MINUTES * attempt,
+        params:
+            files=files_of,
+        shell:
+            STEP
+
+    rule extract_works:
+        input:
+            stamp=stamps.once("openalex.extract", track_code=False, jobs=len(SCAN_JOBS), **SCAN),
+            selections=expand(SELECTION, corpus=WORKS_SOURCES),
+        output:
+            receipt=WORKS_SHARE,
+        log:
+            f"{LOGS}/extract_works/{{job}}.log",
+        resources:
+            mem_mb=lambda wildcards, attempt: 2000 * attempt,
+            runtime=lambda wildcards, attempt: PASS_MINUTES * attempt,
+        params:
+            files=files_of,
+        shell:
+            STEP
+
+elif WORKS_SOURCES:
+
+    rule fetch_works:
+        input:
+            works_inputs,
+            stamp=stamps.each("openalex.fetch", "corpus", WORKS_SOURCES),
+        output:
+            selection=SELECTION,
+            receipt=FETCHED,
+        log:
+            f"{LOGS}/fetch_works/{{corpus}}.log",
+        localrule: True
+        params:
+            files=files_of,
+        shell:
+            STEP
+
+
+if WORKS_SOURCES:
+
+    rule write_works_corpus:
+        input:
+            works_inputs,
+            stamp=stamps.each("openalex.write", "corpus", WORKS_SOURCES),
+            selection=SELECTION,
+            works=[FETCHED] if settings.openalex.api else expand(WORKS_SHARE, job=SCAN_JOBS),
+        output:
+            manifest=CORPUS,
+        log:
+            f"{LOGS}/corpus/{{corpus}}.log",
+        wildcard_constraints:
+            corpus=one_of(WORKS_SOURCES),
+        resources:
+            mem_mb=lambda wildcards, attempt: 6000 * attempt,
+        params:
+            files=files_of,
+        shell:
+            STEP
