@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, PositiveInt, model_validator
 
 from doc2lora_lab.corpora.texts import STANDARD_TEMPLATE
+from doc2lora_lab.experiments.requests import Usage
 from doc2lora_lab.settings.base import Name, Names, Section, nearest
 from doc2lora_lab.settings.benchmarks import (
     BenchmarkSettings,
@@ -14,6 +15,8 @@ from doc2lora_lab.settings.benchmarks import (
     TransformSettings,
 )
 from doc2lora_lab.settings.corpora import CorpusSettings
+from doc2lora_lab.settings.method_base import Experiment
+from doc2lora_lab.settings.methods import MethodSettings, SpaceMethod
 from doc2lora_lab.settings.openalex import OpenAlexSettings, WorksSource
 from doc2lora_lab.settings.spaces import SpaceSettings
 
@@ -22,7 +25,7 @@ _PALETTE = [
     *("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"),
     *("#332288", "#999933", "#882255", "#44AA99", "#000000", "#AA4499"),
 ]
-_LABELLED = ["corpora", "spaces"]
+_LABELLED = ["corpora", "spaces", "methods"]
 """The sections whose entries have a label and can be skipped."""
 
 
@@ -40,6 +43,11 @@ class Settings(Section):
     openalex: OpenAlexSettings = OpenAlexSettings()
     corpora: dict[Name, CorpusSettings] = Field(min_length=1)
     spaces: dict[Name, SpaceSettings] = Field(min_length=1)
+    methods: dict[Name, MethodSettings] = Field(default_factory=dict)
+    reference_space: Name | None = None
+    """Selects central members and distant pairs, from its stored vectors of a corpus."""
+    scorer: Name | None = None
+    """The space that embeds generated text."""
     transform: TransformSettings = TransformSettings()
     benchmarks: BenchmarkSettings = BenchmarkSettings()
     bootstrap: BootstrapSettings = BootstrapSettings()
@@ -49,7 +57,9 @@ class Settings(Section):
     def _label_by_key(cls, values: Any) -> Any:
         labelled = {
             section: {
-                key: {"label": key} | entry if isinstance(entry, dict) else entry
+                key: {"label": _default_label(key, entry, values)} | entry
+                if isinstance(entry, dict)
+                else entry
                 for key, entry in entries.items()
             }
             for section in _LABELLED
@@ -74,6 +84,9 @@ class Settings(Section):
             source, given = corpus.source, self.transform.tuples.file is not None
             if isinstance(source, WorksSource) and (fault := source.problem(self.openalex, given)):
                 problems.append(f"corpora.{name} {fault}")
+        for name in self.methods:
+            if (space := self.space_of(name)) in self.spaces and not self.spaces[space].decodes:
+                problems.append(f"methods.{name}.space names {space!r}, which cannot be decoded")
         if problems:
             raise ValueError("; ".join(problems))
         return self
@@ -90,6 +103,10 @@ class Settings(Section):
         yield "benchmarks.base_models", benchmarks.base_models, self.spaces
         yield "benchmarks.disambiguation.replace", [*replace, *replace.values()], self.spaces
         yield "benchmarks.controls.retrain_spaces", benchmarks.controls.retrain_spaces, self.spaces
+        yield "reference_space", [self.reference_space], self.spaces
+        yield "scorer", [self.scorer], self.spaces
+        for name in self.methods:
+            yield f"methods.{name}.space", [self.space_of(name)], self.spaces
         for name, space in self.spaces.items():
             yield f"spaces.{name}.max_tokens_by_corpus", space.max_tokens_by_corpus, self.corpora
             yield f"spaces.{name}.files", getattr(space, "files", []), self.corpora
@@ -100,6 +117,37 @@ class Settings(Section):
     def active_spaces(self) -> dict[str, SpaceSettings]:
         return {name: space for name, space in self.spaces.items() if name not in self.skip}
 
+    def active_methods(self) -> dict[str, MethodSettings]:
+        return {
+            name: method
+            for name, method in self.methods.items()
+            if name not in self.skip and self.space_of(name) not in self.skip
+        }
+
+    def space_of(self, method: str) -> str | None:
+        entry = self.methods[method]
+        return entry.space if isinstance(entry, SpaceMethod) else None
+
+    def usage(
+        self, method: str, experiment: Experiment, corpus: str | None = None, **fixed: Any
+    ) -> Usage:
+        """How an experiment uses a method. `fixed` is what it asks of all, such as the prompt.
+
+        The method's departures for the experiment come first, then `fixed`, the method's own
+        settings, and those of its space.
+        """
+        entry, fields = self.methods[method], {}
+        if space := self.space_of(method):
+            own = self.spaces[space]
+            fields = {
+                "template": own.template or STANDARD_TEMPLATE,
+                "max_tokens": self.token_limit(space, corpus or ""),
+            }
+        fields |= entry.usage() | fixed
+        if departure := entry.experiments.get(experiment):
+            fields |= departure.model_dump(exclude_none=True)
+        return Usage(method=method, label=entry.label, **fields)
+
     def template(self, space: str, corpus: str) -> str:
         return self.corpora[corpus].template or self.spaces[space].template or STANDARD_TEMPLATE
 
@@ -109,11 +157,17 @@ class Settings(Section):
 
     def colours(self) -> dict[str, str]:
         """One colour per label, the same in every figure."""
-        entries = list(self.spaces.values())
+        entries = [*self.spaces.values(), *self.methods.values()]
         chosen = {entry.label: entry.colour for entry in entries if entry.colour}
         free = itertools.cycle([c for c in _PALETTE if c not in chosen.values()] or _PALETTE)
-        labels = dict.fromkeys(entry.label for entry in entries)
-        return {label: chosen.get(label) or next(free) for label in labels}
+        colours: dict[str, str] = {}
+        for space in self.spaces.values():
+            colours[space.label] = chosen.get(space.label) or next(free)
+        for name, method in self.methods.items():
+            own = self.space_of(name)
+            inherited = colours.get(self.spaces[own].label if own else method.label)
+            colours[method.label] = method.colour or inherited or next(free)
+        return colours
 
     def missing_inputs(self) -> dict[str, list[str]]:
         """The absent paths of everything that is not skipped, by the key that names them."""
@@ -130,3 +184,10 @@ class Settings(Section):
             for key, section in sections.items()
         }
         return {key: paths for key, paths in absent.items() if paths}
+
+
+def _default_label(key: str, entry: dict[str, Any], config: dict[str, Any]) -> Any:
+    """An entry's key, or for a method on a space, the label of that space."""
+    name, spaces = entry.get("space"), config.get("spaces")
+    space = spaces.get(name) if isinstance(name, str) and isinstance(spaces, dict) else None
+    return space.get("label", name) if isinstance(space, dict) else key

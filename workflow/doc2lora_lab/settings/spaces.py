@@ -67,6 +67,7 @@ class _Space(Model):
     averages_layers: ClassVar[bool] = False
     """Whether its search vector is the mean of its layers rather than all of them in a row."""
     has_rank_rows: ClassVar[bool] = False
+    decodes: ClassVar[bool] = True
 
     # Templates and token limits enter a key as they apply to the text at hand.
     _not_in_key = Model._not_in_key | {
@@ -113,6 +114,68 @@ class D2lSpace(_Space):
         )
 
 
+class IcaeSpace(_Space):
+    kind: Literal["icae"]
+    checkpoint: ModelName | None = None
+    """None is the instruction-tuned release."""
+    base_model: ModelName | None = None
+
+    averages_layers = True
+
+    def sources(self) -> list[Source]:
+        from doc2lora_lab.models.icae import sources
+
+        return sources(self.checkpoint, self.base_model)
+
+    def load(self, device: str) -> "Space":
+        from doc2lora_lab.models.icae import Icae
+
+        return Icae.load(self.checkpoint, self.base_model, device, self.dtype)
+
+
+class T2lSpace(_Space):
+    kind: Literal["t2l"]
+    checkpoint: ModelName | None = None
+    """None is the paper's, for Mistral-7B."""
+    base_model: ModelName | None = None
+    encoder: ModelName | None = None
+    stage: Literal["encoder", "task", "factors"] = "task"
+    target_order: list[str] | None = None
+    template: Template | None = "{title}. {abstract}"
+
+    def sources(self) -> list[Source]:
+        from doc2lora_lab.models.t2l import sources
+
+        return sources(self.checkpoint, self.base_model, self.encoder)
+
+    def load(self, device: str) -> "Space":
+        from doc2lora_lab.models.t2l import TextToLora
+
+        names = (self.checkpoint, self.base_model, self.encoder)
+        return TextToLora.load(*names, self.stage, self.target_order, device, self.dtype)
+
+
+class ActPatchSpace(_Space):
+    kind: Literal["actpatch"]
+    model: ModelName
+    layer: int = Field(ge=0)
+    """The block whose input is read and patched; 0 is the token embeddings."""
+    slots: PositiveInt = 8
+    pooling: Literal["mean", "last"] = "mean"
+    style: Literal["continuation", "question"] = "continuation"
+    template: Template | None = "{title}. {abstract}"
+
+    def sources(self) -> list[Source]:
+        return [Source(self.model)]
+
+    def load(self, device: str) -> "Space":
+        from doc2lora_lab.models.actpatch import ActPatch
+
+        return ActPatch.load(
+            self.model, self.layer, self.slots, self.pooling, self.style, device, self.dtype
+        )
+
+
 class TextEncoderSpace(_Space):
     kind: Literal["sentence_transformer"]
     model: ModelName
@@ -120,6 +183,8 @@ class TextEncoderSpace(_Space):
     prompt_name: str | None = None
     pool_prompt: bool = True
     pooling: Literal["cls", "mean", "lasttoken"] | None = None
+
+    decodes = False
 
     def sources(self) -> list[Source]:
         return [Source(self.model)]
@@ -156,6 +221,7 @@ class Specter2Space(_WorkerSpace):
     adapter: ModelName | None = ModelName(specter2.ADAPTER)
     template: Template | None = "{title}[SEP]{abstract}"
 
+    decodes = False
     _environment = specter2.ENVIRONMENT
 
     def sources(self) -> list[Source]:
@@ -218,6 +284,7 @@ class VectorsSpace(_Space):
     files: dict[Name, InputPath]
     """One file per corpus."""
 
+    decodes = False
     _not_in_key = _Space._not_in_key | {"files"}
 
     def sources(self) -> list[Source]:
@@ -230,6 +297,14 @@ class VectorsSpace(_Space):
 
 
 SpaceSettings = Annotated[
-    D2lSpace | TextEncoderSpace | Specter2Space | Vec2TextSpace | CustomSpace | VectorsSpace,
+    D2lSpace
+    | IcaeSpace
+    | T2lSpace
+    | ActPatchSpace
+    | TextEncoderSpace
+    | Specter2Space
+    | Vec2TextSpace
+    | CustomSpace
+    | VectorsSpace,
     Field(discriminator="kind"),
 ]

@@ -1,0 +1,28 @@
+"""The chat models that a config can name."""
+
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from doc2lora_lab.models.hub import Source
+from doc2lora_lab.settings.base import ModelName
+from doc2lora_lab.settings.spaces import Model
+
+if TYPE_CHECKING:
+    from doc2lora_lab.models.protocols import Chat
+
+
+class LocalChatSettings(Model):
+    kind: Literal["local"]
+    model: ModelName
+
+    is_remote: ClassVar[bool] = False
+
+    def sources(self) -> list[Source]:
+        return [Source(self.model)]
+
+    def load(self, device: str) -> "Chat":
+        from doc2lora_lab.models.local_chat import LocalChat
+
+        return LocalChat.load(self.model, device, self.dtype)
+
+
+ChatSettings = LocalChatSettings

@@ -1,0 +1,112 @@
+"""The methods that a config can name: whatever answers a request with text."""
+
+import string
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from doc2lora_lab.experiments.requests import Generator
+from doc2lora_lab.models.hub import Source
+from doc2lora_lab.settings.base import InputPath, Name, Template
+from doc2lora_lab.settings.chat import ChatSettings
+from doc2lora_lab.settings.method_base import Method, StandaloneMethod
+
+
+def _slots(required: set[str], optional: set[str]) -> AfterValidator:
+    def check(message: str) -> str:
+        parsed = [part[1:] for part in string.Formatter().parse(message) if part[1] is not None]
+        names = {name for name, _, _ in parsed}
+        if any(spec or how for _, spec, how in parsed) or names - optional != required:
+            must, may = (", ".join(f"{{{n}}}" for n in sorted(s)) for s in (required, optional))
+            raise ValueError(f"this message holds {must}, may hold {may}, and has no other braces")
+        return message
+
+    return AfterValidator(check)
+
+
+class SpaceMethod(Method):
+    """Decodes points of one of the `spaces`, whose label, colour and template are its defaults."""
+
+    kind: Literal["space"]
+    space: Name
+
+    operates_on = "embeddings"
+
+
+class ChatBackedMethod(StandaloneMethod):
+    chat: ChatSettings
+
+    operates_on = "text"
+    _not_in_key = StandaloneMethod._not_in_key | {"chat"}
+
+    @property
+    def is_remote(self) -> bool:
+        return self.chat.is_remote
+
+    def sources(self) -> list[Source]:
+        return self.chat.sources()
+
+    def local_files(self) -> list[Path]:
+        return self.chat.local_files()
+
+    def options(self) -> dict[str, Any]:
+        return super().options() | {"chat": self.chat.options()}
+
+
+class InContextMethod(ChatBackedMethod):
+    """A chat model that is shown the members' texts."""
+
+    kind: Literal["in_context"]
+    template: Template | None = "{title}\n{abstract}"
+    message: Annotated[str, _slots({"members", "prompt"}, {"n"})] = (
+        "Here are {n} research-paper abstracts from one cluster:\n\n{members}\n\n{prompt}"
+    )
+    blend_message: Annotated[str, _slots({"a", "b", "prompt"}, {"percent_a", "percent_b"})] = (
+        "You are given two short documents:\n\n[A] {a}\n\n[B] {b}\n\nImagine ONE research topic "
+        "that blends these two in the proportions A:{percent_a}%, B:{percent_b}%. {prompt}"
+    )
+
+    _not_in_key = ChatBackedMethod._not_in_key | {"message", "blend_message"}
+
+    def usage(self) -> dict[str, Any]:
+        return super().usage() | {"message": self.message, "blend_message": self.blend_message}
+
+    def load(self, device: str) -> Generator:
+        from doc2lora_lab.experiments.methods import InContext
+
+        return InContext(self.chat.load(device))
+
+
+class FileMethod(StandaloneMethod):
+    """Labels made elsewhere: a table with a row per node."""
+
+    kind: Literal["file"]
+    file: InputPath
+    node_column: str = "node"
+    label_column: str = "label"
+    where: dict[str, str] = Field(default_factory=dict)
+    """Values that other columns must have, if the table holds several methods."""
+
+    operates_on = "a file"
+    _not_in_key = StandaloneMethod._not_in_key | {"file"}
+
+    def usage(self) -> dict[str, Any]:
+        return super().usage() | {"looks_up": True}
+
+    def sources(self) -> list[Source]:
+        return [Source(str(self.file))]
+
+    def local_files(self) -> list[Path]:
+        return [self.file]
+
+    def load(self, device: str) -> Generator:
+        from doc2lora_lab.experiments.label_file import LabelFile
+
+        return LabelFile(self.file, self.node_column, self.label_column, self.where)
+
+
+MethodSettings = Annotated[
+    SpaceMethod | InContextMethod | FileMethod,
+    Field(discriminator="kind"),
+]
