@@ -1,3 +1,4 @@
+import functools
 import json
 
 import pytest
@@ -6,6 +7,8 @@ from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.text_encoder import TextEncoder
 from support.tiny_encoders import POSITIONS, PROMPTS, TEXTS, WIDTH, plain_encoder, sentence_encoder
 from transformers import AutoModel, AutoTokenizer, T5EncoderModel
+
+load = functools.partial(TextEncoder.load, dtype="float32")
 
 
 @torch.no_grad()
@@ -25,7 +28,7 @@ def sbert(tmp_path_factory):
 
 
 def test_sbert_is_the_unit_mean_of_its_tokens(sbert):
-    encoder = TextEncoder.load(sbert)
+    encoder = load(sbert)
     z = encoder.embed(["dark matter", *TEXTS])
     mean = states(sbert, "dark matter").mean(dim=0)
     assert_vector(z, mean / mean.norm())
@@ -35,13 +38,13 @@ def test_sbert_is_the_unit_mean_of_its_tokens(sbert):
 
 
 def test_order_does_not_change_a_bit(sbert):
-    encoder = TextEncoder.load(sbert)
+    encoder = load(sbert)
     texts = [f"{n:02} " + ("ab" if n % 3 else "  ") * 9 for n in range(80)]
     assert torch.equal(encoder.embed(texts), encoder.embed(texts[::-1]).flip(0))
 
 
 def test_texts_are_cut_at_the_lower_of_the_two_limits(sbert):
-    encoder = TextEncoder.load(sbert)
+    encoder = load(sbert)
     assert torch.equal(encoder.embed(["a b c d e"], max_tokens=4), encoder.embed(["a b"]))
     # MPNet's first two positions are unusable, and two tokens are special.
     longest = encoder.embed(["a " * (POSITIONS - 4)])
@@ -52,45 +55,45 @@ def test_texts_are_cut_at_the_lower_of_the_two_limits(sbert):
 def test_specter_is_the_first_token_of_title_separator_abstract(tmp_path):
     folder = plain_encoder(tmp_path)
     assert AutoTokenizer.from_pretrained(folder)("a[SEP]b").input_ids == [2, 4, 3, 5, 3]
-    z = TextEncoder.load(folder, pooling="cls").embed(["a[SEP]b"])
+    z = load(folder, pooling="cls").embed(["a[SEP]b"])
     assert_vector(z, states(folder, "a[SEP]b")[0])
 
 
 def test_instructor_reads_its_instruction_but_does_not_pool_it(tmp_path):
     folder = sentence_encoder(tmp_path, "t5", normalize=False)
     tokens = states(folder, "task: dark matter", T5EncoderModel)
-    z = TextEncoder.load(folder, prompt="task: ", pool_prompt=False).embed(["dark matter"])
+    z = load(folder, prompt="task: ", pool_prompt=False).embed(["dark matter"])
     assert_vector(z, tokens[len("task:") :].mean(dim=0))
-    pooled = TextEncoder.load(folder, prompt="task: ").embed(["dark matter"])
+    pooled = load(folder, prompt="task: ").embed(["dark matter"])
     assert_vector(pooled, tokens.mean(dim=0))
 
 
 def test_embeddinggemma_takes_its_document_prompt_and_looks_both_ways(tmp_path):
     folder = sentence_encoder(tmp_path, "gemma3", normalize=False)
-    z = TextEncoder.load(folder, prompt_name="document").embed(["qed", "a longer text"])
+    z = load(folder, prompt_name="document").embed(["qed", "a longer text"])
     assert_vector(z, states(folder, PROMPTS["document"] + "qed").mean(dim=0))
-    first, second = TextEncoder.load(folder, pooling="cls").embed(["a b", "a c"])
+    first, second = load(folder, pooling="cls").embed(["a b", "a c"])
     assert not torch.allclose(first, second)
     with pytest.raises(InputError, match="overflows in float16"):
-        TextEncoder.load(folder, dtype="float16")
+        load(folder, dtype="float16")
     with pytest.raises(InputError, match="it has query, document"):
-        TextEncoder.load(folder, prompt_name="passage")
+        load(folder, prompt_name="passage")
 
 
 def test_gte_runs_built_in_and_its_remote_code_never(tmp_path):
     folder = sentence_encoder(tmp_path, "gte", pooling="cls", normalize=False)
-    assert_vector(TextEncoder.load(folder).embed(["qed", TEXTS[2]]), states(folder, "qed")[0])
+    assert_vector(load(folder).embed(["qed", TEXTS[2]]), states(folder, "qed")[0])
 
     config = json.loads((folder / "config.json").read_text())
     config |= {"model_type": "new", "auto_map": {"AutoConfig": "configuration.NewConfig"}}
     (folder / "config.json").write_text(json.dumps(config))
     with pytest.raises(InputError, match="code of its own"):
-        TextEncoder.load(folder)
+        load(folder)
 
 
 def test_a_folder_without_a_model_is_refused(tmp_path):
     with pytest.raises(InputError, match="Could not load the encoder"):
-        TextEncoder.load(tmp_path)
+        load(tmp_path)
 
 
 def test_weights_of_another_model_are_refused(tmp_path):
@@ -99,4 +102,4 @@ def test_weights_of_another_model_are_refused(tmp_path):
         folder / "model.safetensors"
     )
     with pytest.raises(InputError, match="would be random"):
-        TextEncoder.load(folder)
+        load(folder)

@@ -42,7 +42,7 @@ class TextEncoder:
 
         `prompt`, or the model's own prompt called `prompt_name`, goes before each text.
         `pool_prompt=False` keeps its tokens out of the mean. `pooling` ("cls", "mean" or
-        "lasttoken") replaces the model's own. These models are small, so "auto" is float32.
+        "lasttoken") replaces the model's own.
         """
         import torch
         from sentence_transformers import SentenceTransformer
@@ -53,7 +53,7 @@ class TextEncoder:
         if prompt is not None and prompt_name is not None:
             raise InputError(f"Give {model} a prompt or a prompt_name, not both.")
         where = choose_device(device)
-        precision = choose_dtype("float32" if dtype == "auto" else dtype, where)
+        precision = choose_dtype(dtype, where)
         folder = hub.locate(model)
         try:
             encoder = SentenceTransformer(
