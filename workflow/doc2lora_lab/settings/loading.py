@@ -7,20 +7,19 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.settings.protocols import with_protocol
+from doc2lora_lab.settings.protocols import PRESETS, with_protocol
 from doc2lora_lab.settings.run import Settings
 
 
 def load_settings(config: Mapping[str, Any]) -> Settings:
     plain = dict(config)
     try:
-        settings = Settings.model_validate(with_protocol(plain, plain.get("protocol", "appendix")))
-        # A mistake in the `as_published` block is one under either protocol.
-        Settings.model_validate(with_protocol(plain, "as_published"))
+        # A mistake in either protocol's block is refused, whichever is chosen.
+        under = {name: Settings.model_validate(with_protocol(plain, name)) for name in PRESETS}
     except ValidationError as error:
         problems = [_describe(details, plain) for details in error.errors()]
         raise InputError(_listed("The config is not valid", problems)) from None
-    return settings
+    return under[under["appendix"].protocol]
 
 
 def require_inputs(settings: Settings) -> None:

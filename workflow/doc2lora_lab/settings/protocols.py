@@ -17,15 +17,16 @@ AS_PUBLISHED: dict[str, Any] = {
 }
 
 
+PRESETS: dict[str, dict[str, Any]] = {"appendix": {}, "as_published": AS_PUBLISHED}
+
+
 def with_protocol(config: dict[str, Any], protocol: str) -> dict[str, Any]:
     """A config with a protocol's presets beneath it, so that whatever it sets itself holds.
 
-    A config's own `as_published` block adds presets that concern its corpora and models.
+    A config's block named after the protocol adds presets that concern its corpora and models.
     """
-    own = {key: value for key, value in config.items() if key != "as_published"}
-    if protocol != "as_published":
-        return own
-    return merge(merge(AS_PUBLISHED, config.get("as_published")), own)
+    own = {key: value for key, value in config.items() if key not in PRESETS}
+    return merge(merge(PRESETS[protocol], config.get(protocol)), own)
 
 
 def merge(below: Any, above: Any) -> Any:

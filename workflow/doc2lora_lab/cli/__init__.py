@@ -1,0 +1,25 @@
+"""The `doc2lora-lab` command. Each command imports what it needs when it runs."""
+
+import sys
+
+import typer
+
+from doc2lora_lab.cli.inspect import inspect
+from doc2lora_lab.cli.run import RunCommand, run
+from doc2lora_lab.errors import InputError
+
+app = typer.Typer(
+    help="Regenerate the Doc2LoRA paper's tables and figures, or apply its method to your papers.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command(cls=RunCommand)(run)
+app.command()(inspect)
+
+
+def main() -> None:
+    try:
+        app(prog_name="doc2lora-lab")
+    except InputError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,3 @@
+from doc2lora_lab.cli import main
+
+main()

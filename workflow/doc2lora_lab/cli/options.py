@@ -1,0 +1,32 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.resources import workflow_root
+
+Configs = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--config",
+        metavar="FILE",
+        help="A config file, or `demo` or `paper` for the packaged one. Later files override "
+        "earlier ones. The default is demo.",
+    ),
+]
+Workdir = Annotated[
+    Path, typer.Option(help="Where results/ goes, and where a config's relative paths start.")
+]
+
+
+def config_files(given: list[Path] | None) -> list[Path]:
+    """Absolute paths, since jobs run in the working directory."""
+    packaged = {Path(path.stem): path for path in (workflow_root() / "config").glob("*.yaml")}
+    files = [path if path.is_file() else packaged.get(path, path) for path in given or []]
+    for path in files:
+        if not path.is_file():
+            raise InputError(f"There is no config file {path}.")
+    return [path.resolve() for path in files]
