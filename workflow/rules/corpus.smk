@@ -1,5 +1,7 @@
 """Raw files to canonical tables, with one rule per kind of source."""
 
+from doc2lora_lab.corpora import s2and_files
+
 CORPUS = f"{RUN}/corpora/{{corpus}}/corpus.json"
 CORPORA = settings.active_corpora()
 
@@ -12,6 +14,24 @@ def sources_of(kind):
 def one_of(names):
     """A wildcard constraint. With no names it matches nothing."""
     return "|".join(names) or "(?!)"
+
+
+def source_stamps(step, kind):
+    jobs = {name: {"source": source} for name, source in sources_of(kind).items()}
+    return stamps.each(step, "corpus", jobs)
+
+
+def own_tables(wildcards):
+    source = CORPORA[wildcards.corpus].source
+    return [source.papers, source.citations] if source.citations else [source.papers]
+
+
+def s2and_subset(wildcards):
+    source = CORPORA[wildcards.corpus].source
+    if source.folder:
+        return list(s2and_files.find_files(source.folder, source.subset, source.vectors).values())
+    downloaded = rules.download_s2and.output.file
+    return ancient(expand(downloaded, subset=source.subset, kind=s2and_files.parts(source.vectors)))
 
 
 rule download_motor_learning:
@@ -38,6 +58,59 @@ rule read_motor_learning:
         f"{LOGS}/corpus/{{corpus}}.log",
     wildcard_constraints:
         corpus=one_of(sources_of("motor_learning")),
+    params:
+        files=files_of,
+    shell:
+        STEP
+
+
+rule read_table:
+    input:
+        stamp=source_stamps("corpus.read_table", "table"),
+        tables=own_tables,
+    output:
+        manifest=CORPUS,
+    log:
+        f"{LOGS}/corpus/{{corpus}}.log",
+    wildcard_constraints:
+        corpus=one_of(sources_of("table")),
+    params:
+        files=files_of,
+    shell:
+        STEP
+
+
+rule download_s2and:
+    input:
+        stamp=stamps.each(
+            "downloads.s2and",
+            "subset",
+            {s.subset: {"url": s.url} for s in sources_of("s2and").values() if not s.folder},
+            track_code=False,
+        ),
+    output:
+        file=update(f"{DOWNLOADS}/s2and/{{subset}}/{{subset}}_{{kind}}"),
+    log:
+        f"{LOGS}/download_s2and/{{subset}}_{{kind}}.log",
+    wildcard_constraints:
+        subset=one_of(s.subset for s in sources_of("s2and").values() if not s.folder),
+    localrule: True
+    params:
+        files=files_of,
+    shell:
+        STEP
+
+
+rule read_s2and:
+    input:
+        stamp=source_stamps("corpus.read_s2and", "s2and"),
+        files=s2and_subset,
+    output:
+        manifest=CORPUS,
+    log:
+        f"{LOGS}/corpus/{{corpus}}.log",
+    wildcard_constraints:
+        corpus=one_of(sources_of("s2and")),
     params:
         files=files_of,
     shell:

@@ -9,7 +9,7 @@ from doc2lora_lab.corpora.tabular import Cell
 
 # What spreadsheets, data frames and citation databases write for a missing value.
 _MISSING = re.compile(
-    r"n/?a|nan|null|none|-|#n/a|\[\]|\[no [\w ]+ (available|found)\]|\[?anonymous\]?|et al\.?|others",
+    r"#?n/?a|nan|null|none|-|\[\]|\[no [\w ]+ (available|found)\]|\[?anonymous\]?|et al\.?|others",
     re.IGNORECASE,
 )
 _HARD = re.compile(r"[;|]")
@@ -33,6 +33,10 @@ def items(cell: Cell, separator: str) -> list[str]:
 
 def author_names(cell: Cell, separator: str) -> list[str]:
     """The names in a cell. `separator` is ';', ',', 'and' or any other literal text."""
+    return [name.replace("’", "'") for name in _names(cell, separator)]
+
+
+def _names(cell: Cell, separator: str) -> list[str]:
     cell = _printed_list(cell)
     if isinstance(cell, list):
         return _tidy(cell)

@@ -152,10 +152,10 @@ def _check_ids_agree(connection: duckdb.DuckDBPyConnection, papers: Path, citati
     """Citations may lead outside the corpus, but not because the two tables spell ids apart."""
     stripped = connection.sql("""
         SELECT ends.location, id, paper_id FROM (
-            SELECT location, citing AS id FROM resolved WHERE file = 'citations' AND NOT citing_found
-            UNION ALL
-            SELECT location, cited FROM resolved WHERE file = 'citations' AND NOT cited_found
+            SELECT file, location, citing AS id FROM resolved WHERE NOT citing_found
+            UNION ALL SELECT file, location, cited FROM resolved WHERE NOT cited_found
         ) ends JOIN records ON ltrim(id, '0') = ltrim(paper_id, '0')
+        WHERE file = 'citations'
         ORDER BY length(ends.location), ends.location, id LIMIT 1
     """).fetchall()
     if stripped:

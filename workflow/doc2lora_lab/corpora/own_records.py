@@ -32,13 +32,12 @@ CITATION = pa.schema(dict.fromkeys(["location", "citing", "cited"], pa.string())
 _BETWEEN_REFERENCES = r"(?<!\.[cC][oO]);|[|\n]"
 _ONE_ID = re.compile(r"[^\s,;|\[]*")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
-_UNREADABLE_YEAR = "unreadable (the paper is kept, without a year)"
 
 
 def paper_records(
     table: Table, conventions: Conventions, funnel: Funnel
 ) -> Iterator[dict[str, Any]]:
-    """Rows in the shape of `PAPER`. They are counted under the stages `rows` and `years`."""
+    """Rows in the shape of `PAPER`. They are counted under `rows`, `years` and `months`."""
     dated, undated, example = 0, 0, ""
     for record in table.records(funnel, "rows"):
         title, abstract = record.text("title"), present(record.text("abstract"))
@@ -49,13 +48,14 @@ def paper_records(
             )
             continue
         year, month = _when(record, conventions.day_first)
-        if written := present(record.text("year")) or present(record.text("date")):
-            funnel.read("years")
-            dated += year is not None
-            if year is None:
-                funnel.reject("years", _UNREADABLE_YEAR, table.path.name, record.location)
-                undated += 1
-                example = example or f"{record.location}: {written[:40]!r}"
+        written = {name: present(record.text(name)) for name in ("year", "month", "date")}
+        if text := written["year"] or written["date"]:
+            _account(funnel, "year", year, table, record)
+            dated, undated = dated + bool(year), undated + (not year)
+            if not year:
+                example = example or f"{record.location}: {text[:40]!r}"
+        if written["month"] or (year and written["date"] and not any(year_month(written["date"]))):
+            _account(funnel, "month", month, table, record)
         paper = {
             "title": title,
             "abstract": abstract,
@@ -64,9 +64,9 @@ def paper_records(
             "doi": bare_doi(present(record.text("doi"))),
             "authors": authors,
         }
+        given = _id(record.text("id"), table, record) or paper["doi"]
         # Other columns may be corrected later without giving the paper a new id.
-        content_id = _digest([title, abstract, year, authors])
-        paper["paper_id"] = _id(record.text("id"), table, record) or paper["doi"] or content_id
+        paper["paper_id"] = given or _digest([title, abstract, year, authors])
         paper["refs"] = _references(record.cells.get("references", ""), table, record)
         paper["topics"] = list(_topics(record, conventions))
         yield paper | {"digest": _digest(paper), "location": record.location}
@@ -87,6 +87,13 @@ def citation_records(table: Table, funnel: Funnel) -> Iterator[dict[str, Any]]:
             continue
         for paper in cited:
             yield {"location": record.location, "citing": citing, "cited": paper}
+
+
+def _account(funnel: Funnel, part: str, value: int | None, table: Table, record: Record) -> None:
+    funnel.read(f"{part}s")
+    if value is None:
+        reason = f"unreadable (the paper is kept, without a {part})"
+        funnel.reject(f"{part}s", reason, table.path.name, record.location)
 
 
 def _id(text: str, table: Table, record: Record) -> str:

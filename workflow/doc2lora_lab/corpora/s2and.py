@@ -6,47 +6,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import httpx
 import numpy as np
 import pyarrow as pa
 
 from doc2lora_lab.corpora.array_pickles import read_keyed_matrix
 from doc2lora_lab.corpora.funnel import Funnel
+from doc2lora_lab.corpora.s2and_files import VECTORS, find_files, parts
 from doc2lora_lab.corpora.table_formats import readable
 from doc2lora_lab.corpora.tables import SCHEMAS
 from doc2lora_lab.corpora.writer import write_corpus
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.progress import Progress
-from doc2lora_lab.store.files import atomic
 
-ATTRIBUTION = (
+_ATTRIBUTION = (
     "S2AND: Subramanian, King, Downey and Feldman (2021), S2AND: A Benchmark and Evaluation System "
     "for Author Name Disambiguation. Open Data Commons Attribution licence (ODC-BY)."
 )
-_MEGABYTE = 1 << 20
-
-
-def download(url: str, destination: Path) -> None:
-    """Fetch one file of the release. It appears under its name only when it is whole."""
-    try:
-        with (
-            httpx.stream("GET", url, follow_redirects=True, timeout=60) as response,
-            atomic(destination) as temporary,
-            temporary.open("wb") as stream,
-        ):
-            response.raise_for_status()
-            megabytes = -(-int(response.headers.get("content-length", 0)) // _MEGABYTE)
-            progress = Progress(f"Downloading {destination.name} (MB)", megabytes)
-            for chunk in response.iter_bytes(_MEGABYTE):
-                stream.write(chunk)
-                if megabytes:
-                    progress.advance()
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        cause = str(error).partition("\n")[0].partition(" for url")[0] or type(error).__name__
-        raise InputError(
-            f"Could not download {url} ({cause}). Check the network and run again, or fetch the "
-            "subset on another machine and give its `folder`."
-        ) from error
 
 
 def read_s2and(
@@ -56,27 +30,23 @@ def read_s2and(
     subset: str,
     block: str = "block",
     vectors: bool = True,
-    attribution: str = ATTRIBUTION,
+    attribution: str | None = None,
 ) -> dict[str, Any]:
     """Write the corpus of the subset in `folder`, with SPECTER vectors if they are there."""
-    files = [_required(folder, subset, part) for part in ("papers", "signatures", "clusters")]
+    files = find_files(folder, subset, vectors)
+    if missing := [f"{subset}_{part}" for part in parts(vectors=False) if part not in files]:
+        raise InputError(
+            f"{folder} has no {' and no '.join(missing)}, neither in it nor under {subset}/. "
+            "Complete the folder, or leave out `folder` to have the subset downloaded."
+        )
     funnel = Funnel()
-    signatures = read_signatures(files[1], files[2], funnel, block)
+    signatures = read_signatures(files["signatures.json"], files["clusters.json"], funnel, block)
     signed = set(signatures["paper_id"].to_pylist())
-    tables = {"papers": _papers(files[0], signed, funnel), "signatures": signatures}
-    if vectors and (pickled := find_file(folder, subset, "specter.pickle")):
-        tables["vectors"] = _vectors(pickled, signed, funnel)
-        files.append(pickled)
-    return write_corpus(destination, tables, funnel, sources=files, attribution=attribution)
-
-
-def find_file(folder: Path, subset: str, name: str) -> Path | None:
-    """A file of the subset, given the release's folder or the subset's own."""
-    names = [f"{subset}_{name}", name]
-    if name.endswith(".json"):
-        names += [f"{plain}.gz" for plain in names]
-    paths = (parent / file for parent in (folder / subset, folder) for file in names)
-    return next((path for path in paths if path.is_file()), None)
+    tables = {"papers": _papers(files["papers.json"], signed, funnel), "signatures": signatures}
+    if VECTORS in files:
+        tables["vectors"] = _vectors(files[VECTORS], signed, funnel)
+    sources, credit = list(files.values()), attribution or _ATTRIBUTION
+    return write_corpus(destination, tables, funnel, sources=sources, attribution=credit)
 
 
 def read_signatures(
@@ -101,15 +71,6 @@ def read_signatures(
         for signature, row in _records(signatures, funnel, parse).items()
     ]
     return pa.Table.from_pylist(rows, SCHEMAS["signatures"])
-
-
-def _required(folder: Path, subset: str, part: str) -> Path:
-    if path := find_file(folder, subset, f"{part}.json"):
-        return path
-    raise InputError(
-        f"{folder} has no {subset}_{part}.json, neither in it nor under {subset}/. "
-        "Add the file, or leave out `folder` to have the subset downloaded."
-    )
 
 
 def _papers(path: Path, signed: set[str], funnel: Funnel) -> pa.Table:

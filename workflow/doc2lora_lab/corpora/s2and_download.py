@@ -1,0 +1,36 @@
+"""Files of S2AND's release, over plain HTTPS."""
+
+from pathlib import Path
+
+import httpx
+
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.progress import Progress
+from doc2lora_lab.store.files import atomic
+
+_MEGABYTE = 1 << 20
+
+
+def download(url: str, destination: Path) -> None:
+    """Fetch one file of the release. It appears under its name only when it is whole."""
+    if destination.exists():
+        return
+    try:
+        with (
+            httpx.stream("GET", url, follow_redirects=True, timeout=60) as response,
+            atomic(destination) as temporary,
+            temporary.open("wb") as stream,
+        ):
+            response.raise_for_status()
+            megabytes = -(-int(response.headers.get("content-length", 0)) // _MEGABYTE)
+            progress = Progress(f"Downloading {destination.name} (MB)", megabytes)
+            for chunk in response.iter_bytes(_MEGABYTE):
+                stream.write(chunk)
+                if megabytes:
+                    progress.advance()
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        cause = str(error).partition("\n")[0].partition(" for url")[0] or type(error).__name__
+        raise InputError(
+            f"Could not download {url} ({cause}). Check the network and run again, or fetch the "
+            "subset on another machine and give its `folder`."
+        ) from error
