@@ -1,0 +1,105 @@
+"""Journals: many small results, each kept the moment it is known.
+
+A journal is a folder in the store, named like an artefact by the hash of its parts. Each writer
+appends to a file of its own, so neither a kill nor a second run can harm what is there. Each line
+carries a checksum, which also ties it to its journal.
+"""
+
+import json
+import os
+import threading
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Self
+
+from filelock import FileLock, Timeout
+
+from doc2lora_lab.progress import say
+from doc2lora_lab.store.artefacts import Store, read_versioned
+from doc2lora_lab.store.files import digest_of, write_json
+
+FORMAT = 1
+HEADER = "journal.json"
+
+
+class Contents(NamedTuple):
+    values: dict[str, Any]
+    damaged: list[str]
+    """The lines that fail their checksum, as `FILE:LINE`. They are not among the values."""
+
+
+class Journal:
+    def __init__(self, store: Store, kind: str, parts: Mapping[str, Any]) -> None:
+        self.kind, self.parts, self.key = kind, parts, digest_of(parts)
+        self.folder = store.root / kind / self.key
+        self._lock = store.root / "locks" / f"{self.key}.lock"
+        # Sorted by name, the files are in order of age.
+        self._own = self.folder / f"{time.time_ns():020}-{uuid.uuid4().hex[:8]}.jsonl"
+        self._appending = threading.Lock()
+
+    @classmethod
+    def at(cls, store: Store, kind: str, key: str) -> Self:
+        """The journal that a folder's header describes. Its `key` differs if that was edited."""
+        return cls(store, kind, read_versioned(store.root / kind / key / HEADER, FORMAT)["parts"])
+
+    def read(self) -> Contents:
+        """Every sound entry. Of two under one key, the older holds."""
+        if (self.folder / HEADER).exists():
+            read_versioned(self.folder / HEADER, FORMAT)
+        contents = Contents({}, [])
+        for path in sorted(self.folder.glob("*.jsonl")):
+            # What follows the last line end is a write that a kill or a full disk cut short.
+            for number, line in enumerate(path.read_bytes().split(b"\n")[:-1], 1):
+                if entry := self._verified(line):
+                    contents.values.setdefault(*entry)
+                else:
+                    contents.damaged.append(f"{path}:{number}")
+        return contents
+
+    def append(self, key: str, value: Any) -> None:
+        """Keep a value. Safe to call from several threads."""
+        line = json.dumps({"key": key, "value": value, "sha256": self._checksum(key, value)})
+        with self._appending:
+            if not (self.folder / HEADER).exists():
+                header = {"format": FORMAT, "kind": self.kind, "parts": self.parts}
+                write_json(self.folder / HEADER, header)
+            with self._own.open("ab") as stream:
+                stream.write(f"{line}\n".encode())
+                stream.flush()
+                os.fsync(stream.fileno())
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Wait for other runs to finish with this journal, so that nothing is made twice."""
+        lock = FileLock(self._lock)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            say(f"Waiting for another run that is filling {self.folder}.")
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def voucher(self, keys: Iterable[str]) -> dict[str, Any]:
+        """For a receipt: the entries that a result rests on, and one checksum of them.
+
+        The same keys give the same voucher for as long as none of them is lost or changed.
+        """
+        values, wanted = self.read().values, sorted(set(keys))
+        checksum = digest_of([values.get(key) for key in wanted])
+        return {"kind": self.kind, "key": self.key, "entries": wanted, "checksum": checksum}
+
+    def _checksum(self, key: str, value: Any) -> str:
+        return digest_of([self.key, key, value])
+
+    def _verified(self, line: bytes) -> tuple[str, Any] | None:
+        try:
+            entry = json.loads(line)
+            key, value = entry["key"], entry["value"]
+            return (key, value) if entry["sha256"] == self._checksum(key, value) else None
+        except (ValueError, KeyError, TypeError):
+            return None
