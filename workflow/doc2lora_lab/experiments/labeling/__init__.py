@@ -1,0 +1,1 @@
+"""Cluster labeling: the nodes of a topic hierarchy, their labels, and how good those are."""
