@@ -17,6 +17,8 @@ _AND = re.compile(r"(?:^| )(?:and|AND|&) ")
 _ET_AL = re.compile(r" et al\.?$")
 _SUFFIX = re.compile(r"(Jr|Sr|II|III|IV|2nd|3rd)\.?")
 _INITIALS = re.compile(r"(?:\w\.[ -]?|\w[ -])*+\w?|\w{2,3}")
+# Commas, and a closing full stop that is no part of the last name: Smith JP, Lee K.
+_PUBMED = ",."
 # The share of a column's telling cells that must agree on what its commas mean.
 _AGREEMENT = 0.8
 
@@ -40,6 +42,8 @@ def _names(cell: Cell, separator: str) -> list[str]:
     cell = _printed_list(cell)
     if isinstance(cell, list):
         return _tidy(cell)
+    if separator == _PUBMED:
+        cell, separator = cell.removesuffix("."), ","
     if separator not in {";", ",", "and"}:
         return _tidy(cell.split(separator))
     text = _ET_AL.sub("", " ".join(cell.split()))
@@ -48,8 +52,6 @@ def _names(cell: Cell, separator: str) -> list[str]:
         return _tidy([re.sub(r"^ *(and|&) ", "", name) for name in names])
     if separator == "and":
         return _tidy([name.strip(" ,") for name in _AND.split(text)])
-    if text.count(".") == 1 and re.search(r" [A-Z]{1,3}\.$", text) and not _AND.search(text):
-        text = text.removesuffix(".")  # PubMed ends its lists with a full stop.
     return _tidy([name for group in _AND.split(text) for name in _comma_parts(group)])
 
 
@@ -76,6 +78,7 @@ class AuthorSurvey:
             self._votes["unclear"] += 1  # Smith, John, Lee, Kim
         elif len(longest) > 1:
             self._votes["listed"] += 1  # John Smith, Kim Lee
+            self._votes["closed"] += cell.find(".") == len(cell) - 1
         if words and len(longest) > 1:
             self.doubtful = self.doubtful or cell
         self._votes["and"] += len(groups) > 1
@@ -88,7 +91,7 @@ class AuthorSurvey:
             return ";"
         telling = votes["inverted"] + votes["unclear"] + votes["listed"]
         if votes["listed"] >= _AGREEMENT * telling:
-            return ","
+            return _PUBMED if votes["closed"] > _AGREEMENT * telling else ","
         return "and" if votes["inverted"] >= _AGREEMENT * telling else None
 
 
