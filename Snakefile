@@ -17,6 +17,7 @@ include: "workflow/rules/openalex.smk"
 include: "workflow/rules/embed.smk"
 include: "workflow/rules/fit.smk"
 include: "workflow/rules/benchmarks.smk"
+include: "workflow/rules/generate.smk"
 include: "workflow/rules/render.smk"
 
 

@@ -3,12 +3,12 @@
 import re
 from typing import Literal
 
-Cleanup = Literal["none", "label", "topic", "sentence"]
+Cleanup = Literal["none", "label", "topic", "sentence", "keywords"]
 
-_WRAPPING = " \t\"'“”‘’*`-–—"  # noqa: RUF001
+_WRAPPING = " \t\"'“”‘’*`-–—"
 _PREFIXES = {
-    "label": re.compile(r"^(cluster label|cluster|label|topic|field)\s*(:|-\s|–|—)\s*", re.I),  # noqa: RUF001
-    "topic": re.compile(r"^(topic|category|label|field)\s*(:|-\s|–|—)\s*", re.I),  # noqa: RUF001
+    "label": re.compile(r"^(cluster label|cluster|label|topic|field)\s*(:|-\s|–|—)\s*", re.I),
+    "topic": re.compile(r"^(topic|category|label|field)\s*(:|-\s|–|—)\s*", re.I),
 }
 _LEAD_IN = re.compile(
     r"^the (\w+ ){0,2}?(topic|field|category|label|answer)\b[^.]*? (is|are)\b:?\s*", re.I
@@ -20,6 +20,9 @@ def clean(raw: str, rule: Cleanup, max_chars: int | None = None) -> str:
     text = raw.strip()
     if rule == "none":
         return text[:max_chars]
+    if rule == "keywords":  # KeyLLM's list, without the placeholder that its prompt shows.
+        listed = (word.strip() for word in re.sub("</?keywords>", "", text).split(","))
+        return ", ".join(filter(None, listed))[:max_chars]
     if rule == "sentence":
         text = _LEAD_IN.sub("", re.split(r"(?<=[.!?])\s", " ".join(text.split()))[0])
     else:

@@ -1,7 +1,7 @@
 """Requests: what a method is asked, as data.
 
-Cluster means, mixtures, magnitude walks and controls are all requests, so an experiment is a planner
-that makes them and a scorer that reads the answers.
+Cluster means, mixtures, magnitude walks and controls are all requests, so an experiment is a
+planner that makes them and a scorer that reads the answers.
 """
 
 import hashlib
@@ -9,12 +9,14 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from doc2lora_lab.corpora.texts import STANDARD_TEMPLATE, render
 from doc2lora_lab.experiments.cleanup import Cleanup
 from doc2lora_lab.experiments.words import keywords
 from doc2lora_lab.store.files import digest_of
+
+T = TypeVar("T")
 
 Norm = Literal["none", "rows", "unit"]
 """A point as it is, with each row at unit length, or at unit length as a whole."""
@@ -24,6 +26,10 @@ class Paper(NamedTuple):
     paper_id: str
     title: str
     abstract: str | None
+
+
+def batched(items: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def text_digest(text: str) -> str:

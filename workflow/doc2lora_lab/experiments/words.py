@@ -6,11 +6,11 @@ from collections.abc import Iterable
 
 _WORD = re.compile(r"[a-z][a-z-]{2,}")
 # The authors' own list is not published. This one has function words and the filler of abstracts.
-_FILLER = """about above after also among based been before being between both could does during each
-    find found from have here however into more most only other over paper present result results
-    same should show shown shows some studied studies study such than that their them then there
-    these they this those through thus under used using very well were what when where whether which
-    while with within without would"""
+_FILLER = """about above after also among based been before being between both could does during
+    each find found from have here however into more most only other over paper present result
+    results same should show shown shows some studied studies study such than that their them then
+    there these they this those through thus under used using very well were what when where whether
+    which while with within without would"""
 _NOT_KEYWORDS = frozenset(_FILLER.split())
 
 

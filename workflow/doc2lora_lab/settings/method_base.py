@@ -52,6 +52,8 @@ class Method(Reading):
 class StandaloneMethod(Method, Model):
     """A method that is not a space. Its `sources` and `options` identify it in the store."""
 
+    dtype: Literal["auto"] = "auto"
+
     # How it reads papers enters a key through the request.
     _not_in_key = Model._not_in_key | set(Method.model_fields)
 

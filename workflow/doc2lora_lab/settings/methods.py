@@ -4,8 +4,9 @@ import string
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PositiveInt
 
+from doc2lora_lab.experiments.cleanup import Cleanup
 from doc2lora_lab.experiments.requests import Generator
 from doc2lora_lab.models.hub import Source
 from doc2lora_lab.settings.base import InputPath, Name, Template
@@ -44,6 +45,10 @@ class ChatBackedMethod(StandaloneMethod):
     def is_remote(self) -> bool:
         return self.chat.is_remote
 
+    @property
+    def uses_device(self) -> bool:
+        return not self.is_remote
+
     def sources(self) -> list[Source]:
         return self.chat.sources()
 
@@ -78,6 +83,46 @@ class InContextMethod(ChatBackedMethod):
         return InContext(self.chat.load(device))
 
 
+class KeyLlmMethod(ChatBackedMethod):
+    """KeyBERT's KeyLLM. It has a prompt and a token budget of its own."""
+
+    kind: Literal["keyllm"]
+    max_new_tokens: PositiveInt = 512
+    members: PositiveInt | None = 1
+    template: Template | None = "{title}\n{abstract}"
+    abstract_chars: PositiveInt | None = 1200
+    cleanup: Cleanup | None = "keywords"
+
+    native_output = "keywords"
+
+    def load(self, device: str) -> Generator:
+        from doc2lora_lab.experiments.keyword_methods import KeyLlm
+
+        return KeyLlm(self.chat.load(device), self.max_new_tokens)
+
+
+class BertopicMethod(StandaloneMethod):
+    """The words that set a cluster apart from the others of its level."""
+
+    kind: Literal["bertopic"]
+    words: PositiveInt = 10
+    cleanup: Cleanup | None = "none"
+
+    operates_on = "text"
+    native_output = "keywords"
+
+    def usage(self) -> dict[str, Any]:
+        return super().usage() | {"contrasts": True}
+
+    def sources(self) -> list[Source]:
+        return []
+
+    def load(self, device: str) -> Generator:
+        from doc2lora_lab.experiments.keyword_methods import Bertopic
+
+        return Bertopic(self.words)
+
+
 class FileMethod(StandaloneMethod):
     """Labels made elsewhere: a table with a row per node."""
 
@@ -90,6 +135,10 @@ class FileMethod(StandaloneMethod):
 
     operates_on = "a file"
     _not_in_key = StandaloneMethod._not_in_key | {"file"}
+
+    @property
+    def uses_device(self) -> bool:
+        return False
 
     def usage(self) -> dict[str, Any]:
         return super().usage() | {"looks_up": True}
@@ -107,6 +156,6 @@ class FileMethod(StandaloneMethod):
 
 
 MethodSettings = Annotated[
-    SpaceMethod | InContextMethod | FileMethod,
+    SpaceMethod | InContextMethod | KeyLlmMethod | BertopicMethod | FileMethod,
     Field(discriminator="kind"),
 ]

@@ -30,6 +30,11 @@ class Model(Section):
     def sources(self) -> list[Source]:
         """Every set of files that it reads."""
 
+    @property
+    def uses_device(self) -> bool:
+        """Whether it computes with torch, and so gains from a GPU."""
+        return True
+
     def prepare(self) -> None:
         """Whatever else needs the network, done where its files are fetched."""
 

@@ -1,0 +1,38 @@
+"""Which generations a job owes. Light enough to be asked while jobs are planned."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from doc2lora_lab.experiments.plans import Entry, read_entries
+from doc2lora_lab.steps.layout import STORE
+from doc2lora_lab.steps.models import identity
+from doc2lora_lab.store.artefacts import Artefact
+
+VERSION = 1
+"""Raised when a change in any method's code should recompute stored points and generations."""
+
+TEXT = "text.json"
+
+
+def made_by(model: Path) -> dict[str, Any]:
+    return {"version": VERSION, "model": identity(model)}
+
+
+def generation(maker: Mapping[str, Any], entry: Entry) -> Artefact:
+    return STORE.artefact("generations", {**maker, "request": entry.parts})
+
+
+def owed(
+    plan: Path, model: Path, method: str, part: int, parts: int
+) -> list[tuple[Entry, Artefact]]:
+    """One job's distinct requests. Families are dealt out in turn, so that jobs are even."""
+    maker, entries = made_by(model), [e for e in read_entries(plan) if e.method == method]
+    turns = {family: turn for turn, family in enumerate(dict.fromkeys(e.family for e in entries))}
+    ours = [(e, generation(maker, e)) for e in entries if turns[e.family] % parts == part]
+    return list({artefact.key: (entry, artefact) for entry, artefact in ours}.values())
+
+
+def is_stored(plan: Path, model: Path, method: str, part: int, parts: int) -> bool:
+    """Whether a generate job would only write its receipt, and so needs no GPU."""
+    return all(artefact.exists() for _, artefact in owed(plan, model, method, part, parts))

@@ -1,0 +1,124 @@
+"""What all decoding experiments share: plan -> generate -> collect -> assess.
+
+An experiment calls `add_experiment`, has a rule that writes its PLAN, and scores its GENERATIONS
+and ASSESSMENT.
+"""
+
+METHODS = settings.active_methods()
+STANDALONE = {name: method for name, method in METHODS.items() if not settings.space_of(name)}
+SCORER = settings.scorer if settings.scorer in SPACES else None
+
+PLAN = f"{RUN}/plans/{{experiment}}"
+METHOD_MODEL = f"{RUN}/methods/{{method}}.json"
+ANSWERS = f"{RUN}/answers/{{experiment}}/{{method}}.{{part}}-of-{{parts}}.json"
+GENERATIONS = f"{RUN}/generations/{{experiment}}.parquet"
+ASSESSMENT = f"{RUN}/assessments/{{experiment}}.json"
+
+EXPERIMENTS = {}
+
+
+wildcard_constraints:
+    **dict.fromkeys(["experiment", "method"], r"[A-Za-z0-9][\w-]*"),
+    parts=r"\d+",
+
+
+def add_experiment(name, methods, jobs=1):
+    """Each of the methods answers the experiment's requests in `jobs` parallel jobs."""
+    labels = {method: METHODS[method].label for method in methods}
+    EXPERIMENTS[name] = {
+        "stamp": stamps.once("generations.collect", labels=labels),
+        "models": [model_of(method) for method in labels],
+        "receipts": [
+            ANSWERS.format(experiment=name, method=method, part=part, parts=jobs)
+            for method in labels
+            for part in range(jobs)
+        ],
+    }
+
+
+def model_of(method):
+    space = settings.space_of(method)
+    return MODEL.format(space=space) if space else METHOD_MODEL.format(method=method)
+
+
+rule fetch_method:
+    input:
+        lambda wildcards: STANDALONE[wildcards.method].local_files(),
+        stamp=stamps.each(
+            "generate.fetch", "method", {name: {"source": m} for name, m in STANDALONE.items()}
+        ),
+    output:
+        record=METHOD_MODEL,
+    log:
+        f"{LOGS}/fetch_method/{{method}}.log",
+    localrule: True
+    params:
+        files=files_of,
+    shell:
+        STEP
+
+
+rule generate:
+    input:
+        stamp=stamps.each(
+            "generate.generate",
+            "method",
+            {
+                name: {
+                    "space": SPACES.get(settings.space_of(name)),
+                    "standalone": STANDALONE.get(name),
+                    "device": settings.device,
+                }
+                for name in METHODS
+            },
+        ),
+        plan=PLAN,
+        model=lambda wildcards: model_of(wildcards.method),
+    output:
+        receipt=ANSWERS,
+    log:
+        f"{LOGS}/generate/{{experiment}}.{{method}}.{{part}}-of-{{parts}}.log",
+    threads: MODEL_THREADS
+    params:
+        files=files_of,
+    shell:
+        STEP
+
+
+rule collect_generations:
+    input:
+        unpack(lambda wildcards: EXPERIMENTS[wildcards.experiment]),
+        plan=PLAN,
+    output:
+        table=GENERATIONS,
+    log:
+        f"{LOGS}/collect_generations/{{experiment}}.log",
+    localrule: True
+    params:
+        files=files_of,
+    shell:
+        STEP
+
+
+if SCORER:
+
+    rule assess:
+        input:
+            stamp=stamps.once(
+                "assess.assess",
+                scorer=SPACES[SCORER],
+                max_tokens=settings.token_limit(SCORER, ""),
+                device=settings.device,
+            ),
+            plan=PLAN,
+            generations=GENERATIONS,
+            model=MODEL.format(space=SCORER),
+        output:
+            receipt=ASSESSMENT,
+        log:
+            f"{LOGS}/assess/{{experiment}}.log",
+        threads: MODEL_THREADS
+        params:
+            files=files_of,
+        shell:
+            STEP
