@@ -43,11 +43,14 @@ def test_points_are_the_hidden_states_of_transformers(load, layer):
         ),
     ],
 )
-def test_a_position_patched_with_its_own_state_or_not_at_all(load, style, up_to_slot, rest):
+def test_a_position_patched_with_its_own_state_or_not_at_all(
+    load, monkeypatch, style, up_to_slot, rest
+):
     space = load(1, 1, "last", style)
-    (unpatched,) = space._model.generate(space._model.tokenize([up_to_slot + rest]), 12)
+    monkeypatch.setattr(space._model, "end_ids", [])  # One slot shows only in a long answer.
+    (unpatched,) = space._model.generate(space._model.tokenize([up_to_slot + rest]), 40)
     own, nothing, other = space.embed([up_to_slot, "", TEXTS[0]])
-    answers = space.decode([own, nothing, 10 * other], PROMPT, 12)
+    answers = space.decode([own, nothing, other], PROMPT, 40)
     assert answers[:2] == [unpatched, unpatched] and answers[2] != unpatched
 
 

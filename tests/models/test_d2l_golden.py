@@ -61,7 +61,9 @@ def test_truncation_cuts_the_wrapped_text(golden, model):
 
 
 def test_adapter_factors(golden, model):
-    factors = model._head(golden.stack("{}.latent", DOCUMENTS))
+    z = golden.stack("{}.latent", DOCUMENTS)
+    factors = model._head.for_decoding(z, torch.float32)
+    torch.testing.assert_close(model._head(z), factors)
     for name, factor in zip("AB", factors, strict=True):
         own_rows = factor[:, :, : golden.cases["dims"]["r"]]
         assert_close(own_rows, golden.stack("{}." + name, DOCUMENTS), EMBEDDINGS)

@@ -42,13 +42,29 @@ class Head(nn.Module):
 
     def forward(self, z: Tensor) -> tuple[Tensor, Tensor]:
         """A [n, L, r + r_b, I] and B [n, L, r + r_b, H] for embeddings [n, L, r, d]."""
-        rows = torch.einsum("nlrd,ldo->nlro", z, self.weight)
+        return self._factors(z, slice(None))
+
+    @torch.no_grad()
+    def for_decoding(self, z: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+        """The same in `dtype`, made and laid out layer by layer, with no full-size temporaries."""
+        layers, rank, _ = self.point_shape
+        rank += 0 if self.bias_a is None else self.bias_a.shape[1]
+        a, b = (
+            z.new_empty(layers, len(z), rank, width, dtype=dtype).transpose(0, 1)
+            for width in (self.mlp_size, self.hidden_size)
+        )
+        for layer in range(layers):
+            one = slice(layer, layer + 1)
+            a[:, one], b[:, one] = self._factors(z, one)
+        return a, b
+
+    def _factors(self, z: Tensor, layers: slice) -> tuple[Tensor, Tensor]:
+        def factor(rows: Tensor, scaler: Tensor, bias: Tensor | None) -> Tensor:
+            rows = rows * scaler[layers, :, None]
+            if bias is None:
+                return rows
+            return torch.cat([rows, bias[layers].expand(len(z), -1, -1, -1)], dim=2)
+
+        rows = torch.einsum("nlrd,ldo->nlro", z[:, layers], self.weight[layers])
         a, b = rows.split([self.mlp_size, self.hidden_size], dim=-1)
-        return _factor(a, self.scaler_a, self.bias_a), _factor(b, self.scaler_b, self.bias_b)
-
-
-def _factor(rows: Tensor, scaler: Tensor, bias: Tensor | None) -> Tensor:
-    rows = rows * scaler[..., None]
-    if bias is None:
-        return rows
-    return torch.cat([rows, bias.expand(len(rows), -1, -1, -1)], dim=2)
+        return factor(a, self.scaler_a, self.bias_a), factor(b, self.scaler_b, self.bias_b)

@@ -158,7 +158,7 @@ class Doc2Lora:
 
     def _attach(self, points: Tensor) -> AbstractContextManager[RowAdapters]:
         model = self._decoder
-        a, b = (factor.to(model.dtype) for factor in self._head(points.to(model.device)))
+        a, b = self._head.for_decoding(points.to(model.device), model.dtype)
         return attach_adapters(model.modules("mlp.down_proj"), a, b, self._head.lora_alpha)
 
     @cached_property

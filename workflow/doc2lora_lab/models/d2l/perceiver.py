@@ -88,7 +88,7 @@ class Perceiver:
     def resample(self, context: Tensor, mask: Tensor) -> Tensor:
         """Rows [n, L, r, d] from standardised context [n, L, T, d] and its real tokens [n, T]."""
         texts, layers = context.shape[:2]
-        mask = mask.repeat_interleave(layers, dim=0)[:, None, None]
+        mask = mask.repeat_interleave(layers, dim=0)[:, None]
         encoded = self._stack("encoder", self._sizes.blocks, context.flatten(0, 1), mask)
         rows = self._stack("decoder", 1, self.standardize(encoded), None)
         return rows.unflatten(0, (texts, layers))
@@ -135,20 +135,16 @@ class Perceiver:
             .view(_KEY_VALUE_HEADS, _HEAD_SIZE, channels)
             for name in ("k_proj", "v_proj")
         )
+        # b: text, q: query, g: key/value head, h: query head of that group, e: its size, d: channel
         queries = self._linear(x, f"{block}.self_attn.q_proj")
         queries = queries.view(texts, rows, _KEY_VALUE_HEADS, -1, _HEAD_SIZE)
-        # From here on the key/value heads come first, and share the context without a copy.
-        queries = queries.permute(2, 0, 1, 3, 4).flatten(1, 3) @ to_key
-        context = context[:, None].expand(-1, _KEY_VALUE_HEADS, -1, -1)
-        pooled = F.scaled_dot_product_attention(
-            queries.unflatten(1, (texts, -1)).transpose(0, 1),
-            context,
-            context,
-            attn_mask=mask,
-            scale=_HEAD_SIZE**-0.5,
-        )
-        heads = pooled.transpose(0, 1).flatten(1, 2) @ to_value.mT
-        heads = heads.view(_KEY_VALUE_HEADS, texts, rows, -1).permute(1, 2, 0, 3)
+        queries = torch.einsum("bqghe,ged->bqghd", queries, to_key)
+        # Plain products: at this width the fused attention kernel is slower on a CPU.
+        scores = (queries.flatten(1, 3) @ context.mT).float() * _HEAD_SIZE**-0.5
+        if mask is not None:
+            scores.masked_fill_(~mask, -torch.inf)
+        pooled = scores.softmax(-1).to(self._dtype) @ context
+        heads = torch.einsum("bqghd,ged->bqghe", pooled.view(queries.shape), to_value)
         return self._linear(heads.flatten(2), f"{block}.self_attn.o_proj")
 
     def _linear(self, x: Tensor, name: str) -> Tensor:
