@@ -56,7 +56,7 @@ def paper_records(
                 example = example or f"{record.location}: {text[:40]!r}"
         if written["month"] or (year and written["date"] and not any(year_month(written["date"]))):
             _account(funnel, "month", month, table, record)
-        paper = {
+        paper: dict[str, Any] = {
             "title": title,
             "abstract": abstract,
             "year": year,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import duckdb
 import pyarrow as pa
@@ -16,7 +16,7 @@ from doc2lora_lab.errors import InputError
 from doc2lora_lab.store.files import atomic, sha256_of, write_json
 
 # Rows in memory, a Parquet file or several, or a query on the reader's own connection.
-Rows = pa.Table | Path | Sequence[Path] | duckdb.DuckDBPyRelation
+Rows: TypeAlias = pa.Table | Path | Sequence[Path] | duckdb.DuckDBPyRelation
 
 # A slice of a field cites tens of millions of papers outside it. All are counted; these are listed.
 _LOCATED_PER_REASON = 10_000
