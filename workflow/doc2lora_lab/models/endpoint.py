@@ -17,7 +17,10 @@ _LONGEST_WAIT = 120.0
 _WORTH_RETRYING = {408, 409, 425, 429}
 _FAULT_OF_ONE_REQUEST = {400, 403, 413, 422}
 """Such as a text that is too long or that a filter refuses. The next one may pass."""
-_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
+_HEADERS = {
+    *("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"),
+    "x-stainless-raw-response",  # The library's note to itself.
+}
 
 
 class Reply(NamedTuple):
