@@ -1,0 +1,40 @@
+import shutil
+from dataclasses import replace
+
+import pytest
+from support.mock_endpoint import mock_endpoint
+from support.runs import Run
+from support.tiny_paper import write_tiny_paper
+from support.warm_python import warm_python
+
+
+@pytest.fixture(scope="session")
+def python():
+    with warm_python() as executable:
+        yield executable
+
+
+@pytest.fixture(scope="session")
+def endpoint():
+    with mock_endpoint() as mock:
+        yield mock
+
+
+@pytest.fixture(scope="session")
+def tiny_inputs(tmp_path_factory, python, endpoint):
+    """The paper's graph on generated raw files and tiny models, not necessarily run yet."""
+    folder = tmp_path_factory.mktemp("tiny paper")
+    return Run(folder, write_tiny_paper(folder, endpoint), "tiny", python)
+
+
+@pytest.fixture(scope="session")
+def tiny(tiny_inputs):
+    """That graph, run to the end. Tests must leave it as it is."""
+    tiny_inputs.snakemake()
+    return tiny_inputs
+
+
+@pytest.fixture
+def copy(tiny, tmp_path):
+    """A finished run to change."""
+    return replace(tiny, folder=shutil.copytree(tiny.folder, tmp_path / "copy", symlinks=True))
