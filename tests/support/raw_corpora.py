@@ -88,7 +88,7 @@ def write_snapshot(root, papers, layout="jsonl", *, per_part=200, deleted=()):
 
 
 def write_aps(folder, papers):
-    """Write the two zips and a PACS table, and return their paths under the config's keys.
+    """Write the two zips and any PACS table, and return their paths under the config's keys.
 
     Each paper needs a doi, and its journal is a code such as PRB. Abstracts and authors come from
     OpenAlex, so give the same papers to `write_snapshot`.
@@ -97,7 +97,6 @@ def write_aps(folder, papers):
     paths = {
         "metadata": folder / "aps-dataset-metadata-2020.zip",
         "citations": folder / "aps-dataset-citations-2020.zip",
-        "pacs": folder / "pacs.csv",
     }
     with zipfile.ZipFile(paths["metadata"], "w") as archive:
         for paper in papers:
@@ -120,6 +119,9 @@ def write_aps(folder, papers):
     )
     with zipfile.ZipFile(paths["citations"], "w") as archive:
         archive.writestr("aps-dataset-citations-2020.csv", f"citing_doi,cited_doi\n{edges}")
+    if not any(paper.get("pacs") for paper in papers):
+        return paths
+    paths["pacs"] = folder / "pacs.csv"
     with paths["pacs"].open("w", newline="") as stream:
         writer = csv.writer(stream)
         writer.writerow(["doi", *(f"PACS{rank}" for rank in range(1, 6))])

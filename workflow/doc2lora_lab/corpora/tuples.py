@@ -39,9 +39,10 @@ CREATE OR REPLACE TEMP TABLE shuffled AS
 SELECT paper_id, abstract_length, row_number() OVER (ORDER BY lot) - 1 AS place
 FROM (SELECT *, md5(concat_ws(' ', $seed, paper_id)) AS lot FROM pool ORDER BY lot LIMIT $edges)
 """
+# `place` is computed apart: in the join's condition, it makes DuckDB compare all pairs of rows.
 _COMPLETE_TUPLES = """
-WITH hard AS (
-    SELECT turn, anchor, positive,
+WITH hard AS MATERIALIZED (
+    SELECT turn, anchor, positive, turn % (SELECT count(*) FROM shuffled) AS place,
         arg_min(cited, md5(concat_ws(' ', $seed, anchor, positive, cited))) AS hard_negative
     FROM drawn JOIN cites theirs ON theirs.citing = positive
     SEMI JOIN near ON near.paper_id = theirs.cited
@@ -55,7 +56,7 @@ FROM hard
 JOIN near a ON a.paper_id = anchor
 JOIN near p ON p.paper_id = positive
 JOIN near h ON h.paper_id = hard_negative
-JOIN shuffled easy ON easy.place = turn % (SELECT count(*) FROM shuffled)
+JOIN shuffled easy USING (place)
 ANTI JOIN cites own ON own.citing = anchor AND own.cited = easy.paper_id
 WHERE easy.paper_id <> anchor
 ORDER BY turn

@@ -23,7 +23,7 @@ def read_part(path: Path, only: Set[int] | None = None) -> Iterator[tuple[int, b
     read = _parquet_rows if path.suffix == ".parquet" else _lines
     try:
         yield from read(path, only)
-    except (OSError, EOFError, isal_zlib.error, pa.ArrowException) as error:
+    except (OSError, EOFError, isal_zlib.error, pa.ArrowException) as error:  # type: ignore[misc]
         raise InputError(f"{path} cannot be read ({error}). Download it again.") from error
 
 
