@@ -25,6 +25,59 @@ spaces:
     kind: sentence_transformer
     model: intfloat/e5-small-v2
     prompt: "query: "  # What its model card prescribes for symmetric tasks.
+  sbert:
+    label: SBERT
+    kind: sentence_transformer
+    model: sentence-transformers/all-mpnet-base-v2
+
+reference_space: minilm
+scorer: sbert
+
+methods:
+  d2l_small: {kind: space, space: d2l_small}
+  in_context:
+    label: In-context
+    kind: in_context
+    chat: &base_model {kind: local, model: HuggingFaceTB/SmolLM2-135M-Instruct}
+    experiments:
+      labeling: {members: 10, pick: central, abstract_chars: 600, one_line: true}
+  keyllm: {label: KeyLLM, kind: keyllm, chat: *base_model, pick: central, max_new_tokens: 48}
+  bertopic: {label: BERTopic, kind: bertopic}
+
+labeling:
+  members: {sample: 32}
+  hierarchy:
+    scheme: keyword
+    root: Motor learning
+    levels: [theme, keyword]
+    note: The keywords are the authors' own; their grouping into themes is model-written.
+    nodes:
+      - name: Neurological disorders
+        children:
+          - Stroke
+          - {name: Parkinson's disease, topics: [Parkinson's disease, Parkinson’s disease]}
+          - Cerebral palsy
+          - Multiple sclerosis
+      - name: Brain regions
+        children: [Cerebellum, Motor cortex, Striatum, Hippocampus]
+      - name: Brain stimulation and imaging
+        children:
+          - name: Transcranial direct current stimulation
+            topics: [transcranial direct current stimulation, tDCS]
+          - name: Transcranial magnetic stimulation
+            topics: [transcranial magnetic stimulation, TMS]
+          - {name: Electroencephalography, topics: [electroencephalography, EEG]}
+          - name: Functional magnetic resonance imaging
+            topics: [functional magnetic resonance imaging, fMRI]
+      - name: Everyday behaviour and health
+        children: [Sleep, Gait, Exercise, Aging]
+
+judges:
+  flan_t5: {label: Flan-T5-base, kind: logits, model: google/flan-t5-base}
+  mpnet: {label: MPNet, kind: similarity, model: sentence-transformers/all-mpnet-base-v2}
+
+judging:
+  discipline: movement science
 
 transform:
   steps: 200  # There are only about 4,500 tuples.

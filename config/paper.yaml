@@ -91,6 +91,87 @@ spaces:
     dtype: float32
   d2l_gemma: {label: D2L-Gemma, kind: d2l, checkpoint: gemma2, dtype: bfloat16}  # Gated too.
   d2l_mistral: {label: D2L-Mistral, kind: d2l, checkpoint: mistral, dtype: bfloat16}
+  t2l: {label: T2L, kind: t2l, stage: task, dtype: bfloat16}
+  t2l_encoder: {label: T2L (GTE vectors), kind: t2l, stage: encoder, dtype: bfloat16}
+  t2l_factors: {label: T2L (LoRA factors), kind: t2l, stage: factors, dtype: bfloat16}
+  vec2text: {label: vec2text, kind: vec2text}
+
+reference_space: sbert
+scorer: sbert
+
+methods:
+  d2l:
+    kind: space
+    space: d2l
+  icae:
+    kind: space
+    space: icae
+    experiments:
+      labeling:
+        template: "Title: {title}. Abstract: {abstract}"
+        abstract_chars: 1200
+        max_new_tokens: 28
+        cleanup: sentence
+        max_chars: 70
+      walk: {max_new_tokens: 28, cleanup: sentence, max_chars: 70}
+  in_context:
+    label: In-context
+    kind: in_context
+    chat: {kind: local, model: Qwen/Qwen3-4B-Instruct-2507, dtype: bfloat16}
+    experiments:
+      labeling: {members: 20, pick: central, abstract_chars: 600, one_line: true}
+  keyllm:
+    label: KeyLLM
+    kind: keyllm
+    chat:
+      kind: endpoint
+      url: https://openrouter.ai/api/v1
+      model: minimax/minimax-m3
+      key_variable: OPENROUTER_API_KEY
+    pick: central
+  bertopic: {label: BERTopic, kind: bertopic}
+  vec2text:
+    kind: space
+    space: vec2text
+    cleanup: none
+    experiments:
+      labeling: {norm: unit}
+      walk: {max_chars: 90}
+  t2l:
+    kind: space
+    space: t2l
+    experiments:
+      labeling: &t2l_budget {max_new_tokens: 24}
+  t2l_encoder: {kind: space, space: t2l_encoder, experiments: {labeling: *t2l_budget}}
+  t2l_factors: {kind: space, space: t2l_factors, experiments: {labeling: *t2l_budget}}
+
+labeling:
+  corpus: physics
+  hierarchy: pacs
+  methods: [d2l, icae, in_context, keyllm, bertopic, vec2text, t2l]
+  unjudged: [t2l_encoder, t2l_factors]
+
+# About 9,000 paid calls, fewer where questions repeat. The authors reached Gemini through Vertex
+# AI; docs/judges.md shows how, and how to pin a provider.
+judges:
+  glm:
+    <<: &openrouter
+      kind: endpoint
+      url: https://openrouter.ai/api/v1
+      key_variable: OPENROUTER_API_KEY
+    label: GLM-5.3 Flash
+    model: z-ai/glm-5.3-flash
+  gemini: {<<: *openrouter, label: Gemini 3.8 Flash, model: google/gemini-3.8-flash}
+  gpt: {<<: *openrouter, label: GPT-5.6 Luna, model: openai/gpt-5.6-luna}
+  muse: {<<: *openrouter, label: Muse Spark 1.3, model: meta/muse-spark-1.3}
+  mistral: {<<: *openrouter, label: Mistral Medium 3.1, model: mistralai/mistral-medium-3.1}
+
+judging:
+  max_calls: 10000
+
+walk:
+  methods: [d2l, icae, vec2text]
+  table: vec2text
 
 transform:
   corpus: training_pool
@@ -134,3 +215,20 @@ as_published:
     specter2: {adapter: null}  # Their environment lacks the library that loads it.
   transform:
     batch_size_by_space: {icae: 128}
+  methods:
+    icae:
+      experiments:
+        labeling: {members: 8, pick: central}
+    keyllm: {max_chars: 80}
+    vec2text:
+      experiments:
+        labeling: {members: 20, pick: central}
+    t2l:
+      experiments:
+        labeling: &open_prompt
+          prompt: >-
+            Name the research field common to all these documents, as a concise noun phrase (two
+            to five words). Be as specific as the shared content allows. Output only the phrase,
+            nothing else.
+    t2l_encoder: {experiments: {labeling: *open_prompt}}
+    t2l_factors: {experiments: {labeling: *open_prompt}}

@@ -1,9 +1,12 @@
 """The chat models that a config can name."""
 
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+
+from pydantic import Field
 
 from doc2lora_lab.models.hub import Source
 from doc2lora_lab.settings.base import ModelName
+from doc2lora_lab.settings.endpoints import EndpointSettings
 from doc2lora_lab.settings.spaces import Model
 
 if TYPE_CHECKING:
@@ -25,4 +28,4 @@ class LocalChatSettings(Model):
         return LocalChat.load(self.model, device, self.dtype)
 
 
-ChatSettings = LocalChatSettings
+ChatSettings = Annotated[LocalChatSettings | EndpointSettings, Field(discriminator="kind")]
