@@ -18,5 +18,8 @@ API = {"api": True}
     ],
 )
 def test_a_source_that_cannot_be_built_is_refused_before_any_job(openalex, source, message):
+    spaces = {"d2l": {"kind": "d2l"}}
     with pytest.raises(InputError, match=message):
-        load_settings({"openalex": openalex, "corpora": {"a": {"source": source}}})
+        load_settings(
+            {"openalex": openalex, "corpora": {"a": {"source": source}}, "spaces": spaces}
+        )

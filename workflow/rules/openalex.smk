@@ -1,8 +1,7 @@
-"""The corpora made with OpenAlex: slices, APS and g_θ's training pool.
-
-From a snapshot: index (first pass) -> obsolete -> select, per corpus -> extract (second pass).
-From the API: fetch, per corpus.
-"""
+# The corpora made with OpenAlex: slices, APS and g_θ's training pool.
+#
+# From a snapshot: index (first pass) -> obsolete -> select, per corpus -> extract (second pass).
+# From the API: fetch, per corpus.
 
 from doc2lora_lab.corpora.openalex.layout import find_snapshot
 from doc2lora_lab.progress import say
