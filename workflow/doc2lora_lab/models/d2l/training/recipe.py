@@ -1,0 +1,24 @@
+"""Everything that decides D2L-small's weights. The defaults made the shipped file."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Recipe:
+    base_model: str = "HuggingFaceTB/SmolLM2-135M-Instruct@12fd25f77366fa6b3b4b768ec3050bf629380bac"
+    front_end_model: str = (
+        "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+    )
+    max_tokens: int = 128
+    """Of each paper, for the front end."""
+    channels: int = 128
+    rank: int = 2
+    bias_rank: int = 8
+    steps: int = 1500
+    tokens_per_step: int = 1024
+    learning_rate: float = 6e-3
+    rarity: float = 0.5
+    """A target token's loss is weighted by its unigram surprisal to this power."""
+    repetition: float = 1.0
+    """The weight of the loss on wrongly repeating a content token."""
+    seed: int = 0
