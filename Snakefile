@@ -1,5 +1,5 @@
-"""Regenerates the tables and figures of "Doc2LoRA Provides Decodable Representations of
-Scientific Ideas". docs/architecture.md explains the stages."""
+# Regenerates the tables and figures of "Doc2LoRA Provides Decodable Representations of
+# Scientific Ideas". docs/architecture.md explains the stages.
 
 from snakemake.utils import min_version
 
@@ -18,14 +18,19 @@ include: "workflow/rules/embed.smk"
 include: "workflow/rules/fit.smk"
 include: "workflow/rules/benchmarks.smk"
 include: "workflow/rules/generate.smk"
+include: "workflow/rules/questions.smk"
+include: "workflow/rules/labeling.smk"
+# After every experiment that asks the judges.
+include: "workflow/rules/judge.smk"
+include: "workflow/rules/hypernetwork.smk"
 include: "workflow/rules/render.smk"
 
 
 rule all:
+    default_target: True
     """Every table and figure."""
     input:
         target(file for files in TARGETS.values() for file in files),
-    default_target: True
     localrule: True
 
 
@@ -33,6 +38,14 @@ rule texts:
     """Each corpus's texts, to embed elsewhere."""
     input:
         target(expand(rules.export_texts.output.texts, corpus=CORPORA)),
+    localrule: True
+
+
+rule hypernetwork:
+    """D2L-small trained anew, and its measures."""
+    input:
+        rules.evaluate_hypernetwork.output.report,
+        stamps.all(),
     localrule: True
 
 

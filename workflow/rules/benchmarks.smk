@@ -1,4 +1,4 @@
-"""The retrieval benchmarks: units, then per-unit scores and their bootstrap, then summaries."""
+# The retrieval benchmarks: units, then per-unit scores and their bootstrap, then summaries.
 
 UNITS = f"{RUN}/units/{{corpus}}"
 SCORES = f"{RUN}/scores/{{corpus}}/{{space}}/{{variant}}"

@@ -1,4 +1,4 @@
-"""The checked settings, and how a rule calls a step."""
+# The checked settings, and how a rule calls a step.
 
 import shlex
 import sys

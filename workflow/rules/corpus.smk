@@ -1,4 +1,4 @@
-"""Raw files to canonical tables, with one rule per kind of source."""
+# Raw files to canonical tables, with one rule per kind of source.
 
 from doc2lora_lab.corpora import s2and_files
 

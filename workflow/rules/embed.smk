@@ -1,4 +1,4 @@
-"""Texts to pooled vectors. The vectors go to the store; a rule's output is a receipt."""
+# Texts to pooled vectors. The vectors go to the store; a rule's output is a receipt.
 
 from doc2lora_lab.corpora.texts import STANDARD_TEMPLATE
 

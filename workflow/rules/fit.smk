@@ -1,4 +1,4 @@
-"""g_θ: one set of citation tuples, and a transform fitted to it in each space."""
+# g_θ: one set of citation tuples, and a transform fitted to it in each space.
 
 TUPLES = {"adapted": f"{RUN}/tuples/all.parquet", "early": f"{RUN}/tuples/early.parquet"}
 

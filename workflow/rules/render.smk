@@ -1,4 +1,4 @@
-"""Tables from summaries, and the files of each target. Included last, when all stamps are known."""
+# Tables from summaries, and the files of each target. Included last, when all stamps are known.
 
 TABLE = f"{RUN}/tables/{{name}}"
 
