@@ -26,23 +26,23 @@ include: "workflow/rules/hypernetwork.smk"
 include: "workflow/rules/render.smk"
 
 
+# Every table and figure.
 rule all:
     default_target: True
-    """Every table and figure."""
     input:
         target(file for files in TARGETS.values() for file in files),
     localrule: True
 
 
+# Each corpus's texts, to embed elsewhere.
 rule texts:
-    """Each corpus's texts, to embed elsewhere."""
     input:
         target(expand(rules.export_texts.output.texts, corpus=CORPORA)),
     localrule: True
 
 
+# D2L-small trained anew, and its measures.
 rule hypernetwork:
-    """D2L-small trained anew, and its measures."""
     input:
         rules.evaluate_hypernetwork.output.report,
         stamps.all(),
