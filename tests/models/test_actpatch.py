@@ -3,9 +3,10 @@ import weakref
 
 import pytest
 import torch
+from support import tiny_models
+
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.actpatch import ActPatch
-from support import tiny_models
 
 TEXTS = ["Spin waves in a layered magnet.", "Bees", "Turbulence in a narrow pipe, and its onset."]
 PROMPT = "The following is a scientific abstract."

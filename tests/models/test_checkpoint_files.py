@@ -3,13 +3,14 @@ from pathlib import Path
 
 import pytest
 import torch
+from support import tiny_models
+
 from doc2lora_lab import Doc2Lora
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models import hub, icae, t2l
 from doc2lora_lab.models.d2l import model as d2l
 from doc2lora_lab.models.icae import Icae
 from doc2lora_lab.models.t2l import TextToLora
-from support import tiny_models
 
 
 @pytest.fixture(scope="module")

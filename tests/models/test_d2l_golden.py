@@ -1,8 +1,9 @@
 import pytest
 import torch
+from support.golden import EMBEDDINGS, LOGITS, STATES, Golden, assert_close, last_logits
+
 from doc2lora_lab import Doc2Lora, mix
 from doc2lora_lab.models.d2l.features import read_features, wrap_document, wrap_prompt
-from support.golden import EMBEDDINGS, LOGITS, STATES, Golden, assert_close, last_logits
 
 DOCUMENTS = ["doc0", "doc1", "doc2"]
 CASES = [*DOCUMENTS, "interpolated", "mean", "scaled", "zero", "rank_pooled"]

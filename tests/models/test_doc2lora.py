@@ -2,16 +2,17 @@ import sys
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from support import tiny_encoders, tiny_models
+from torch.nn import functional as F
+
 from doc2lora_lab import Doc2Lora, mix
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.d2l import small
 from doc2lora_lab.models.d2l.features import round_to_4_bits
 from doc2lora_lab.models.d2l.head import Head
 from doc2lora_lab.models.language_model import LanguageModel
-from hypothesis import given
-from hypothesis import strategies as st
-from support import tiny_encoders, tiny_models
-from torch.nn import functional as F
 
 TEXTS = ["Spin waves in a layered magnet.", "Bees", "Turbulence in a narrow pipe, and its onset."]
 

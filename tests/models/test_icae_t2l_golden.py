@@ -1,8 +1,9 @@
 import pytest
 import torch
+from support.golden import EMBEDDINGS, LOGITS, STATES, Golden, assert_close, last_logits
+
 from doc2lora_lab.models.icae import Icae
 from doc2lora_lab.models.t2l import TextToLora
-from support.golden import EMBEDDINGS, LOGITS, STATES, Golden, assert_close, last_logits
 
 DOCUMENTS = ["doc0", "doc1", "doc2"]
 

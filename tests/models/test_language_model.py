@@ -2,15 +2,16 @@ import shutil
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import load_file, save_file
+from support import tiny_models
+
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.adapters import attach_adapters
 from doc2lora_lab.models.batching import run_batches
 from doc2lora_lab.models.language_model import LanguageModel
 from doc2lora_lab.models.local_chat import LocalChat
-from hypothesis import given
-from hypothesis import strategies as st
-from safetensors.torch import load_file, save_file
-from support import tiny_models
 
 QUESTIONS = [f"{'why is that so? ' * (n % 4)}{n}" for n in range(12)]
 
@@ -70,6 +71,13 @@ def test_chat_reads_a_shared_opening_once(base, model):
     assert replies == [chat.complete([messages], 6)[0] for messages in conversations]
     assert len(set(replies)) > 1
     assert chat.complete([], 6) == []
+
+
+def test_logits_take_one_matrix_product_at_the_last_position(model):
+    seen = []
+    with model.model.lm_head.register_forward_pre_hook(lambda _, x: seen.append(x[0])):
+        model.generate_ids(model.tokenize(QUESTIONS), 1)
+    assert [(x.shape, x.is_contiguous()) for x in seen] == [((len(QUESTIONS), 1, 32), True)]
 
 
 def test_adapters_agree_with_peft(base, model):

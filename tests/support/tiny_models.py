@@ -14,10 +14,11 @@ import pytest
 import torch
 import transformers
 import yaml
-from doc2lora_lab.models.d2l.perceiver import PerceiverSizes
 from safetensors.torch import save_file
 from support import tiny_encoders
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+
+from doc2lora_lab.models.d2l.perceiver import PerceiverSizes
 
 _CHAT_TEMPLATE = (
     "{% for m in messages %}{{ '<|im_start|>' + m.role + '\n' + m.content + '<|im_end|>\n' }}"

@@ -44,12 +44,18 @@ def greedy(
     ]
     # transformers 5 renamed this argument along the way.
     renamed = "cache" in inspect.signature(model.forward).parameters
-    options = {"cache" if renamed else "past_key_values": cache, "use_cache": True}
+    options = {
+        "cache" if renamed else "past_key_values": cache,
+        "use_cache": True,
+        # An index, not the count 1: given a strided slice, torch copies the whole frozen output
+        # matrix once for every row.
+        "logits_to_keep": torch.tensor([-1], device=model.device),
+    }
 
     # The padding then lies behind the prefix, where a sliding window would count it.
     shared = _shared_prefix(prompts) if hooks is None and all(plain) else 0
     if shared:
-        model(inputs_embeds=prompts[0][None, :shared], logits_to_keep=1, **options)
+        model(inputs_embeds=prompts[0][None, :shared], **options)
         cache.reorder_cache(torch.zeros(len(prompts), dtype=torch.long, device=model.device))
     inputs, mask = pad([prompt[shared:] for prompt in prompts], "left")
     mask = nn.functional.pad(mask, (shared, 0), value=True)
@@ -59,11 +65,7 @@ def greedy(
     in_batch = replies
     for _ in range(max_new_tokens):
         best, tokens = model(
-            inputs_embeds=inputs,
-            attention_mask=mask,
-            position_ids=positions,
-            logits_to_keep=1,
-            **options,
+            inputs_embeds=inputs, attention_mask=mask, position_ids=positions, **options
         ).logits.max(-1)
         if not best.isfinite().all():
             raise InputError(
