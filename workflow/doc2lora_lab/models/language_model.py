@@ -80,7 +80,7 @@ class LanguageModel:
     def blocks(self) -> nn.ModuleList:
         return self.model.base_model.layers
 
-    def modules(self, name: str) -> list[nn.Module]:
+    def modules(self, name: str) -> list[Any]:
         """The same module of every block, such as `mlp.down_proj`."""
         return [block.get_submodule(name) for block in self.blocks]
 
