@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from html import escape
 
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -36,6 +37,11 @@ def markdown(text: str) -> str:
     entities = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
     escaped = re.sub(r"[\\`*_\[\]|$~#]", r"\\\g<0>", _one_line(text))
     return re.sub("[&<>]", lambda match: entities[match[0]], escaped)
+
+
+def html(text: str) -> str:
+    """For an element's content or a quoted attribute."""
+    return escape(_one_line(text))
 
 
 def spreadsheet(text: str) -> str:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import matplotlib as mpl
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from doc2lora_lab.stats.summary import Summary
@@ -29,6 +30,12 @@ _STYLE = {
     "savefig.bbox": "tight",
 }
 _FOOTNOTE_CHARACTERS_PER_INCH = 21
+
+
+def not_run(axes: Axes) -> None:
+    """Stands in a panel without data. The footnote gives the reason."""
+    axes.text(0.5, 0.5, "Not run", ha="center", va="center", color=GREY, transform=axes.transAxes)
+    axes.set_axis_off()
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A summary as CSV, Markdown and LaTeX."""
+"""A summary as CSV, Markdown, LaTeX and HTML."""
 
 import csv
 import io
@@ -59,6 +59,26 @@ def as_latex(summary: Summary) -> str:
     return "\n".join(lines) + "\n"
 
 
+def as_html(summary: Summary) -> str:
+    """A fragment for a page. Columns of numbers have the class `number`, footnotes `note`."""
+    escape = escaping.html
+    lines = [f"<figcaption><b>{escape(summary.title)}.</b> {escape(summary.caption)}</figcaption>"]
+    if summary.cells:
+        header, *body = grid(summary, escape, best="<b>{}</b>", second="<u>{}</u>")
+        kinds = ["", *(' class="number"' * numeric for numeric in _numeric_columns(summary))]
+
+        def row(texts: list[str], tag: str) -> str:
+            cells = (
+                f"<{tag}{kind}>{text}</{tag}>" for kind, text in zip(kinds, texts, strict=True)
+            )
+            return f"<tr>{''.join(cells)}</tr>"
+
+        lines += ["<table>", f"<thead>{row(header, 'th')}</thead>", "<tbody>"]
+        lines += [*(row(texts, "td") for texts in body), "</tbody>", "</table>"]
+    lines += [f'<p class="note">{escape(note)}</p>' for note in summary.footnotes()]
+    return "\n".join(["<figure>", *lines, "</figure>"]) + "\n"
+
+
 def grid(summary: Summary, escape: Callable[[str], str], best: str, second: str) -> list[list[str]]:
     """The header and the rows as escaped text. `best` and `second` are format strings."""
     emphasis = {1: best, 2: second}
@@ -81,15 +101,15 @@ def _display(cell: Cell) -> str:
         return f"{cell.value:.2f}"
     if cell.show == "percent":
         return f"{cell.value:.1%}" if cell.value >= 0.1 else f"{cell.value:.2%}"
-    value = _decimal(cell.value, cell.signed)
+    value = decimal(cell.value, cell.signed)
     if cell.show == "sd" and cell.sd is not None:
-        return f"{value} ± {_decimal(cell.sd)}"
+        return f"{value} ± {decimal(cell.sd)}"
     if cell.show == "interval" and cell.low is not None and cell.high is not None:
-        return f"{value} [{_decimal(cell.low)}, {_decimal(cell.high)}]"
+        return f"{value} [{decimal(cell.low)}, {decimal(cell.high)}]"
     return value
 
 
-def _decimal(number: float, signed: bool = False) -> str:
+def decimal(number: float, signed: bool = False) -> str:
     """As the paper prints them: .642, +.069, 2.40."""
     size = abs(number)
     digits = f"{size:.3f}".removeprefix("0") if size < 1.5 else f"{size:,.2f}"

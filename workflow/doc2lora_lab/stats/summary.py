@@ -14,6 +14,12 @@ if TYPE_CHECKING:
 FORMAT = 1
 
 
+def shortened(text: str, characters: int) -> str:
+    """On one line, with an ellipsis where it is cut."""
+    line = " ".join(text.split())
+    return line if len(line) <= characters else f"{line[: characters - 1]}…"
+
+
 @dataclass
 class Cell:
     row: str

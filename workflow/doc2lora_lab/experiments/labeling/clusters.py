@@ -13,7 +13,7 @@ from doc2lora_lab.experiments.requests import Group, Paper, Request, Usage
 
 @dataclass
 class Clusters:
-    """The nodes of a hierarchy in one corpus. Every method starts from the same sample of a node."""
+    """A hierarchy's nodes in one corpus. Every method starts from the same sample of a node."""
 
     membership: Membership
     papers: Callable[[Sequence[str]], list[Paper]]
@@ -26,7 +26,7 @@ class Clusters:
     _levels: dict[tuple[Usage, int], dict[str, Group]] = field(default_factory=dict, init=False)
 
     def label_requests(self, usage: Usage, nodes: Sequence[Node]) -> Iterator[tuple[Node, Request]]:
-        """Each node that has papers, and its request. Vary the prompt with `dataclasses.replace`."""
+        """Each node that has papers, with its request."""
         for node in nodes:
             level = self._level(usage, node.depth) if usage.contrasts else {}
             if members := level.get(node.code) or self._group(usage, self.membership.of(node)):

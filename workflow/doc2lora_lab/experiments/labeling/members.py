@@ -60,8 +60,8 @@ class Membership:
 def draw(ids: np.ndarray, size: int, seed: object) -> np.ndarray:
     """A uniform sample in random order.
 
-    Each paper draws its own lot, so a smaller sample is the start of a larger one, and one new paper
-    displaces at most one other.
+    Each paper draws its own lot, so a smaller sample is the start of a larger one, and one new
+    paper displaces at most one other.
     """
     lots = pd.util.hash_array(ids.astype(object), hash_key=digest_of(seed)[:16], categorize=False)
     return ids[np.argsort(lots, kind="stable")[:size]]

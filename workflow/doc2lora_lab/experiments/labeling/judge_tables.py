@@ -1,0 +1,130 @@
+"""The tables of the round robin. They read the decisions of `round_robin.decide`."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from doc2lora_lab.experiments.labeling import round_robin
+from doc2lora_lab.experiments.labeling.label_tables import NESTED, by_node
+from doc2lora_lab.experiments.labeling.overlap import fuzzy_overlap
+from doc2lora_lab.experiments.labeling.study import Study
+from doc2lora_lab.stats.summary import Cell, Summary
+
+WIN_RATE = "Win rate"
+
+_RULE = "A win counts only if both orders agree; anything else is half a point."
+
+
+def table4(study: Study, scores: pd.DataFrame, decisions: pd.DataFrame) -> Summary:
+    overlap, words = by_node(study, scores, "overlap"), by_node(study, scores, "words")
+    rates, cells = round_robin.win_rates(decisions), []
+    if methods := study.judged(overlap):
+        names = pd.Series(study.names())[overlap.index]
+        row, itself = "Reference name", names.map(lambda name: fuzzy_overlap(name, name))
+        cells += [
+            Cell(row, "Words", names.str.split().str.len().mean(), show="value"),
+            Cell(row, "Fuzzy overlap", itself.mean(), show="value"),
+        ]
+    measures = {"Fuzzy overlap": overlap, WIN_RATE: rates}
+    for method in methods:
+        row = study.methods[method]
+        cells.append(Cell(row, "Words", words[method].mean(), show="value"))
+        for column, table in measures.items():
+            if method not in table:
+                cells.append(Cell(row, column, text="not run"))
+                continue
+            means = table[study.judged(table)].mean().round(12)
+            cells.append(Cell.of(row, column, study.mean(table[method])))
+            cells[-1].rank = int(means.rank(method="min", ascending=False)[method])
+    caption = (
+        "Labels against the names of their nodes: mean length, token-set overlap, and the share of "
+        "judged comparisons won (± bootstrap sd over nodes)."
+    )
+    notes = [NESTED, *study.reference_note(), *_failures(decisions)]
+    return study.summary("Table 4", caption, cells, "Method", [scores, decisions], notes)
+
+
+def head_to_head(study: Study, decisions: pd.DataFrame) -> Summary:
+    """The numbers of Figure 1b."""
+    pairs, rates = round_robin.head_to_head(decisions), round_robin.win_rates(decisions)
+    cells = []
+    for a in (methods := study.judged(rates)):
+        row = study.methods[a]
+        for b in methods:
+            rate, count = pairs.loc[a, b] if (a, b) in pairs.index else (None, None)
+            cells.append(Cell(row, study.methods[b], rate, n=count, show="value"))
+        cells.append(Cell.of(row, WIN_RATE, study.mean(rates[a])))
+    caption = f"The rate at which the row beats the column, over judges and nodes. {_RULE}"
+    return _summary(study, "Head to head", caption, cells, "Method", decisions)
+
+
+def win_rates_by_judge(study: Study, decisions: pd.DataFrame) -> Summary:
+    cells = []
+    for judge, own in decisions.groupby("judge", sort=False):
+        rates = round_robin.win_rates(own)
+        cells += [
+            Cell.of(study.methods[method], str(judge), study.mean(rates[method]))
+            for method in study.judged(rates)
+        ]
+    caption = f"Win rates under each judge (± bootstrap sd over nodes). {_RULE}"
+    return _summary(study, "Win rates by judge", caption, cells, "Method", decisions)
+
+
+def against_reference(study: Study, decisions: pd.DataFrame) -> Summary:
+    decided = decisions[decisions["kind"] == round_robin.REFERENCE].dropna(subset="score")
+    cells = []
+    for method in study.judged(decided["b"]):
+        row, scores = study.methods[method], decided.loc[decided["b"] == method, "score"]
+        outcomes = {"Reference wins": 1, "Tie": 0.5, "Method wins": 0}
+        cells += [_share(row, column, scores == score) for column, score in outcomes.items()]
+        cells.append(Cell.count(row, "Decisions", len(scores)))
+    caption = "Each method's label against the reference name itself, which should never lose."
+    return _summary(study, "Against the reference", caption, cells, "Method", decisions)
+
+
+def judge_checks(study: Study, decisions: pd.DataFrame) -> Summary:
+    cells = [
+        cell
+        for judge, own in decisions.groupby("judge", sort=False)
+        for cell in _checks(str(judge), own)
+    ]
+    caption = (
+        "How far each judge can be trusted. Agreement and ties are over pairs of methods, "
+        "agreement only where their labels differ. The reference name should beat an off-topic "
+        "label, never lose to a method, and tie with itself."
+    )
+    return _summary(study, "Judge checks", caption, cells, "Judge", decisions)
+
+
+def _checks(judge: str, decisions: pd.DataFrame) -> Iterator[Cell]:
+    decided = decisions.dropna(subset="score")
+
+    def scores(kind: str) -> pd.Series:
+        return decided.loc[decided["kind"] == kind, "score"]
+
+    yield Cell.count(judge, "Decisions", len(decided))
+    yield Cell.count(judge, "Failed", len(decisions) - len(decided))
+    yield _share(judge, "Orders agree", round_robin.orders_agree(decisions))
+    yield _share(judge, "Ties", scores(round_robin.METHODS) == 0.5)
+    yield _share(judge, "Reference beats off-topic", scores(round_robin.OFF_TOPIC) == 1)
+    yield _share(judge, "Reference loses to a method", scores(round_robin.REFERENCE) == 0)
+    # Equal labels make both orders one question, which the rule would call a tie whatever is said.
+    itself = decided.loc[decided["kind"] == round_robin.ITSELF, "forward"]
+    yield _share(judge, "Calls equal labels a tie", itself == "tie")
+
+
+def _share(row: str, column: str, flags: pd.Series) -> Cell:
+    return Cell(row, column, flags.mean() if len(flags) else None, n=len(flags), show="percent")
+
+
+def _failures(decisions: pd.DataFrame) -> list[str]:
+    failed = decisions.loc[decisions["score"].isna(), "judge"].value_counts(sort=False)
+    counts = ", ".join(f"{count:,} of {judge}" for judge, count in failed.items())
+    return [f"Decisions left out because a call failed: {counts}."] if counts else []
+
+
+def _summary(
+    study: Study, title: str, caption: str, cells: list[Cell], header: str, decisions: pd.DataFrame
+) -> Summary:
+    notes = [*study.reference_note(), *_failures(decisions)]
+    return study.summary(title, caption, cells, header, [decisions], notes)

@@ -1,0 +1,69 @@
+"""The magnitude walk: one document's point, decoded as it shrinks towards the origin."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from doc2lora_lab.corpora.funnel import Funnel
+from doc2lora_lab.corpora.tabular import Table
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.experiments.requests import Group, Planned, Usage
+from doc2lora_lab.stats.summary import Cell, Summary
+
+MAX_DOCUMENTS = 50
+
+_SPELLINGS = {"name": ["name", "id", "title"], "text": ["text", "abstract"]}
+
+
+def read_documents(path: Path) -> dict[str, str]:
+    """Texts by name, from a table with those two columns."""
+    funnel, documents = Funnel(), dict[str, str]()
+    for record in Table(path, _SPELLINGS, _SPELLINGS).records(funnel, "documents"):
+        name, text = record.text("name"), record.text("text")
+        if not name or not text or name in documents:
+            raise InputError(
+                f"{path.name}, {record.location}: give each document a text and a name of its own."
+            )
+        if len(documents) == MAX_DOCUMENTS:
+            raise InputError(f"{path.name} has over {MAX_DOCUMENTS} documents. Keep a few.")
+        documents[name] = text
+    for row in funnel.rejected():
+        raise InputError(f"{path.name}, {row['location']}: {row['reason']}. Correct that row.")
+    if not documents:
+        raise InputError(f"{path.name} has no documents. Add a row with a name and a text.")
+    return documents
+
+
+def plan(usage: Usage, documents: Mapping[str, str], scales: Sequence[float]) -> Iterator[Planned]:
+    for name, text in documents.items():
+        document = Group((name,), (text,), (1.0,))
+        for scale in sorted(set(scales), reverse=True):
+            yield Planned(usage.method, usage.request(document, scale=scale), {"document": name})
+
+
+def table(title: str, steps: pd.DataFrame, notes: Sequence[str], not_run: Sequence[str]) -> Summary:
+    """`steps` are the walk's generations."""
+    several = steps["method"].nunique() > 1
+    cells = [
+        Cell(f"{label}, {scale:g}" if several else f"{scale:g}", document, text=text)
+        for label, scale, document, text in _rows(steps)
+    ]
+    caption = "What a document's point decodes to when it is multiplied by α."
+    models = list(steps["model"].unique())
+    header = "Method, α" if several else "α"
+    return Summary(title, caption, cells, header, [], models, list(notes), list(not_run))
+
+
+def figure1d(steps: pd.DataFrame, not_run: Sequence[str]) -> Summary:
+    """One cell per step, with its scale as the value."""
+    cells = [
+        Cell(document, label, scale, text=text) for label, scale, document, text in _rows(steps)
+    ]
+    models = list(steps["model"].unique())
+    return Summary("Figure 1d", "", cells, "Document", models=models, not_run=list(not_run))
+
+
+def _rows(steps: pd.DataFrame) -> Iterator[tuple[str, float, str, str]]:
+    columns = ["method_label", "scale", "document", "text"]
+    return steps.reindex(columns=columns).itertuples(index=False)
