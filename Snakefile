@@ -21,6 +21,8 @@ include: "workflow/rules/generate.smk"
 include: "workflow/rules/questions.smk"
 include: "workflow/rules/labeling.smk"
 # After every experiment that asks the judges.
+include: "workflow/rules/mixing.smk"
+include: "workflow/rules/actpatch.smk"
 include: "workflow/rules/judge.smk"
 include: "workflow/rules/hypernetwork.smk"
 include: "workflow/rules/render.smk"

@@ -29,6 +29,12 @@ spaces:
     label: SBERT
     kind: sentence_transformer
     model: sentence-transformers/all-mpnet-base-v2
+    dtype: bfloat16
+  actpatch:
+    label: ActPatch
+    kind: actpatch
+    model: HuggingFaceTB/SmolLM2-135M-Instruct
+    layer: 12  # Of 30, as deep as the paper's 15 of 36.
 
 reference_space: minilm
 scorer: sbert
@@ -43,8 +49,10 @@ methods:
       labeling: {members: 10, pick: central, abstract_chars: 600, one_line: true}
   keyllm: {label: KeyLLM, kind: keyllm, chat: *base_model, pick: central, max_new_tokens: 48}
   bertopic: {label: BERTopic, kind: bertopic}
+  actpatch: {kind: space, space: actpatch}
 
 labeling:
+  methods: [d2l_small, in_context, keyllm, bertopic]
   members: {sample: 32}
   hierarchy:
     scheme: keyword
@@ -71,6 +79,27 @@ labeling:
             topics: [functional magnetic resonance imaging, fMRI]
       - name: Everyday behaviour and health
         children: [Sleep, Gait, Exercise, Aging]
+
+mixing:
+  methods: [d2l_small, in_context]
+  pairs: {count: 6, scheme: keyword, selection: distant}
+  weights: 5
+  max_new_tokens: 64
+
+prompts:
+  method: d2l_small
+  midpoints: {pairs: 6, max_new_tokens: 64}
+  curve_methods: [d2l_small, in_context]
+  curve_pairs: 3
+
+actpatch:
+  method: d2l_small
+  baseline: actpatch
+  # No keyword is the first of many papers.
+  identification: {papers: 24, subfields: {scheme: journal}}
+  sweep: {papers: 8, layers: [4, 12, 24]}
+
+recipes: {method: d2l_small, max_new_tokens: 64}
 
 judges:
   flan_t5: {label: Flan-T5-base, kind: logits, model: google/flan-t5-base}

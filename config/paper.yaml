@@ -95,6 +95,12 @@ spaces:
   t2l_encoder: {label: T2L (GTE vectors), kind: t2l, stage: encoder, dtype: bfloat16}
   t2l_factors: {label: T2L (LoRA factors), kind: t2l, stage: factors, dtype: bfloat16}
   vec2text: {label: vec2text, kind: vec2text}
+  actpatch:
+    label: ActPatch
+    kind: actpatch
+    model: Qwen/Qwen3-4B-Instruct-2507
+    layer: 15
+    dtype: bfloat16
 
 reference_space: sbert
 scorer: sbert
@@ -144,6 +150,8 @@ methods:
       labeling: &t2l_budget {max_new_tokens: 24}
   t2l_encoder: {kind: space, space: t2l_encoder, experiments: {labeling: *t2l_budget}}
   t2l_factors: {kind: space, space: t2l_factors, experiments: {labeling: *t2l_budget}}
+  actpatch: {kind: space, space: actpatch}
+  d2l_mistral: {kind: space, space: d2l_mistral}
 
 labeling:
   corpus: physics
@@ -172,6 +180,22 @@ judging:
 walk:
   methods: [d2l, icae, vec2text]
   table: vec2text
+
+mixing:
+  methods: [d2l, icae, in_context, t2l]
+  unplotted: [t2l_encoder, t2l_factors]
+  pairs:
+    scheme: pacs
+    prefix: 5  # A subdivision, such as 03.65.
+    example: [10.1103/PhysRevA.45.6056, 10.1103/PhysRevA.54.1098]
+
+prompts:
+  method: d2l
+  curve_methods: [d2l, in_context, icae]
+
+actpatch: {method: d2l, baseline: actpatch}
+
+recipes: {method: d2l_mistral}
 
 transform:
   corpus: training_pool
@@ -215,10 +239,17 @@ as_published:
     specter2: {adapter: null}  # Their environment lacks the library that loads it.
   transform:
     batch_size_by_space: {icae: 128}
+  mixing:
+    pairs: {far_prefix: 1}
   methods:
+    d2l:
+      experiments:
+        mixing: &keyword_prefix {keywords: 14, max_tokens: 512}
+        actpatch: {prompt: &write_it The following is a scientific abstract. Write it.}
     icae:
       experiments:
         labeling: {members: 8, pick: central}
+        mixing: *keyword_prefix
     keyllm: {max_chars: 80}
     vec2text:
       experiments:
@@ -230,5 +261,6 @@ as_published:
             Name the research field common to all these documents, as a concise noun phrase (two
             to five words). Be as specific as the shared content allows. Output only the phrase,
             nothing else.
-    t2l_encoder: {experiments: {labeling: *open_prompt}}
-    t2l_factors: {experiments: {labeling: *open_prompt}}
+        mixing: &t2l_mixing {prompt: *write_it, max_new_tokens: 64}
+    t2l_encoder: {experiments: {labeling: *open_prompt, mixing: *t2l_mixing}}
+    t2l_factors: {experiments: {labeling: *open_prompt, mixing: *t2l_mixing}}

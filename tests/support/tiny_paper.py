@@ -58,7 +58,7 @@ def write_tiny_paper(folder, endpoint):
         "bootstrap": {"resamples": 50},
     }
     config["corpora"]["economics"]["jobs"] = 2
-    config |= _labeling(endpoint)
+    config |= _labeling(endpoint) | _between_papers()
     return [PAPER, write_config(folder / "tiny.yaml", config)]
 
 
@@ -79,6 +79,20 @@ def _labeling(endpoint):
             "members": {"sample": 10, "min_characters": 0, "min_group": 5},
             "control": {"sample": 4},
         },
+    }
+
+
+def _between_papers():
+    example = ["10.1000/Paper.300000", "https://doi.org/10.1000/paper.300001"]
+    return {
+        "mixing": {"pairs": {"count": 2, "example": example}, "weights": 3, "max_new_tokens": 40},
+        "prompts": {"midpoints": {"pairs": 3, "max_new_tokens": 12}, "curve_pairs": 1},
+        "actpatch": {
+            "max_new_tokens": 12,
+            "identification": {"papers": 6, "distractors": 9, "min_subfield": 10},
+            "sweep": {"papers": 4, "layers": [0, 1]},
+        },
+        "recipes": {"max_new_tokens": 12, "question_max_new_tokens": 6},
     }
 
 
@@ -103,6 +117,7 @@ def _spaces(folder, limits):
         "base_model": named(base),
         "dtype": "float32",
     }
+    spaces["actpatch"] = {"model": named(base), "layer": 1, "dtype": "float32"}
     architectures = {
         "sbert": "mpnet",
         "gte": "gte",

@@ -1,8 +1,7 @@
-"""What all decoding experiments share: plan -> generate -> collect -> assess.
-
-An experiment calls `add_experiment`, has a rule that writes its PLAN, and scores its GENERATIONS
-and ASSESSMENT.
-"""
+# What all decoding experiments share: plan -> generate -> collect -> assess.
+#
+# An experiment calls `add_experiment`, has a rule that writes its PLAN, and scores its GENERATIONS
+# and ASSESSMENT.
 
 METHODS = settings.active_methods()
 STANDALONE = {name: method for name, method in METHODS.items() if not settings.space_of(name)}

@@ -8,12 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from doc2lora_lab.errors import InputError
 from doc2lora_lab.experiments.requests import Group, Request, batched
 from doc2lora_lab.models.points import unit_rows
 from doc2lora_lab.models.protocols import Space
 from doc2lora_lab.progress import Progress
-from doc2lora_lab.store.artefacts import Artefact, Store
+from doc2lora_lab.store.artefacts import Artefact, DamageError, Store
 from doc2lora_lab.store.claims import claimed
 
 STORED_FROM = 16
@@ -59,7 +58,7 @@ class Points:
     def _read(self, group: Group) -> Tensor:
         artefact = self._artefact(group)
         if artefact.damaged_files():
-            raise InputError(f"{artefact.folder} is damaged. Delete it and run again.")
+            raise DamageError(artefact.folder)
         return torch.from_numpy(np.load(artefact.folder / _POINT))
 
 

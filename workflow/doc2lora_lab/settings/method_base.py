@@ -10,7 +10,7 @@ from doc2lora_lab.experiments.requests import Generator, Norm
 from doc2lora_lab.settings.base import Colour, Section, Template
 from doc2lora_lab.settings.spaces import Model
 
-Experiment = Literal["labeling", "walk", "mixing", "prompts", "actpatch", "recipes"]
+Experiment = Literal["labeling", "walk", "mixing", "midpoints", "actpatch", "recipes"]
 """The experiments in which a method can be treated differently from the others."""
 
 
@@ -43,6 +43,8 @@ class Method(Reading):
 
     operates_on: ClassVar[str]
     native_output: ClassVar[str] = "free text"
+    blends: ClassVar[bool] = False
+    """Whether it can answer for a weighted mixture of two papers."""
 
     def usage(self) -> dict[str, Any]:
         """The fields of `Usage` that it sets."""

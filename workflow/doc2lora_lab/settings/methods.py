@@ -33,6 +33,7 @@ class SpaceMethod(Method):
     space: Name
 
     operates_on = "embeddings"
+    blends = True
 
 
 class ChatBackedMethod(StandaloneMethod):
@@ -72,6 +73,7 @@ class InContextMethod(ChatBackedMethod):
         "that blends these two in the proportions A:{percent_a}%, B:{percent_b}%. {prompt}"
     )
 
+    blends = True
     _not_in_key = ChatBackedMethod._not_in_key | {"message", "blend_message"}
 
     def usage(self) -> dict[str, Any]:
@@ -132,6 +134,7 @@ class FileMethod(StandaloneMethod):
     label_column: str = "label"
     where: dict[str, str] = Field(default_factory=dict)
     """Values that other columns must have, if the table holds several methods."""
+    cleanup: Cleanup | None = "none"
 
     operates_on = "a file"
     _not_in_key = StandaloneMethod._not_in_key | {"file"}

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from doc2lora_lab.settings.prompts import ABSTRACT_PROMPTS
+
 AS_PUBLISHED: dict[str, Any] = {
     "benchmarks": {
         "next_paper": {"query": "author", "negatives": 10},
@@ -13,6 +15,14 @@ AS_PUBLISHED: dict[str, Any] = {
         },
         "disambiguation": {"resample": "pooled"},
     },
+    "labeling": {"references": "published", "members": {"central_among": "node"}},
+    "mixing": {
+        "pairs": {"selection": "distant"},
+        "renormalize": True,
+        "min_words": 6,
+        "resamples": 2000,
+    },
+    "prompts": {"abstract_prompts": [prompt.replace("–", "--") for prompt in ABSTRACT_PROMPTS]},
     "bootstrap": {"centre": "replicates"},
 }
 

@@ -1,6 +1,6 @@
 """A whole run's settings, and what follows from them."""
 
-import itertools
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Self
 
@@ -15,17 +15,27 @@ from doc2lora_lab.settings.benchmarks import (
     TransformSettings,
 )
 from doc2lora_lab.settings.corpora import CorpusSettings
+from doc2lora_lab.settings.decoding import (
+    ActPatchSettings,
+    MixingSettings,
+    PromptSettings,
+    RecipeSettings,
+    methods_named,
+)
+from doc2lora_lab.settings.hypernetwork import HypernetworkSettings
+from doc2lora_lab.settings.judges import JudgeSettings, JudgingSettings, clashes
+from doc2lora_lab.settings.labeling import LabelingSettings, WalkSettings
 from doc2lora_lab.settings.method_base import Experiment
 from doc2lora_lab.settings.methods import MethodSettings, SpaceMethod
 from doc2lora_lab.settings.openalex import OpenAlexSettings, WorksSource
-from doc2lora_lab.settings.spaces import SpaceSettings
+from doc2lora_lab.settings.spaces import ActPatchSpace, SpaceSettings
 
 # Okabe and Ito's colours, then Paul Tol's muted ones: distinct to colour-blind readers.
 _PALETTE = [
     *("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"),
     *("#332288", "#999933", "#882255", "#44AA99", "#000000", "#AA4499"),
 ]
-_LABELLED = ["corpora", "spaces", "methods"]
+_LABELLED = ["corpora", "spaces", "methods", "judges"]
 """The sections whose entries have a label and can be skipped."""
 
 
@@ -39,18 +49,29 @@ class Settings(Section):
     """Entries to leave out. Tables list them as not run."""
     device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     max_tokens: PositiveInt | None = None
+    from_bundle: bool = False
+    """Build the tables and figures from an unpacked bundle, and run nothing before them."""
 
     openalex: OpenAlexSettings = OpenAlexSettings()
     corpora: dict[Name, CorpusSettings] = Field(min_length=1)
     spaces: dict[Name, SpaceSettings] = Field(min_length=1)
     methods: dict[Name, MethodSettings] = Field(default_factory=dict)
+    judges: dict[Name, JudgeSettings] = Field(default_factory=dict)
+    judging: JudgingSettings = JudgingSettings()
     reference_space: Name | None = None
     """Selects central members and distant pairs, from its stored vectors of a corpus."""
     scorer: Name | None = None
     """The space that embeds generated text."""
     transform: TransformSettings = TransformSettings()
     benchmarks: BenchmarkSettings = BenchmarkSettings()
+    labeling: LabelingSettings = LabelingSettings()
+    walk: WalkSettings = WalkSettings()
+    mixing: MixingSettings = MixingSettings()
+    prompts: PromptSettings = PromptSettings()
+    actpatch: ActPatchSettings = ActPatchSettings()
+    recipes: RecipeSettings = RecipeSettings()
     bootstrap: BootstrapSettings = BootstrapSettings()
+    hypernetwork: HypernetworkSettings = HypernetworkSettings()
 
     @model_validator(mode="before")
     @classmethod
@@ -84,12 +105,29 @@ class Settings(Section):
             source, given = corpus.source, self.transform.tuples.file is not None
             if isinstance(source, WorksSource) and (fault := source.problem(self.openalex, given)):
                 problems.append(f"corpora.{name} {fault}")
-        for name in self.methods:
-            if (space := self.space_of(name)) in self.spaces and not self.spaces[space].decodes:
-                problems.append(f"methods.{name}.space names {space!r}, which cannot be decoded")
+        problems += self._unfit_methods()
+        problems += clashes(self.active_judges())
         if problems:
             raise ValueError("; ".join(problems))
         return self
+
+    def _unfit_methods(self) -> Iterator[str]:
+        spaces = {name: self.spaces.get(self.space_of(name) or "") for name in self.methods}
+        for name, space in spaces.items():
+            if space and not space.decodes:
+                yield f"methods.{name}.space names {self.space_of(name)!r}, which cannot be decoded"
+        for key, names, needs_space in self._decoding_methods():
+            for name in (name for name in names if name in self.methods):
+                if not (self.space_of(name) if needs_space else self.methods[name].blends):
+                    yield f"{key} names {name!r}, which cannot decode a mixture of two papers"
+        baseline = self.actpatch.baseline
+        if (space := spaces.get(baseline or "")) and not isinstance(space, ActPatchSpace):
+            yield f"actpatch.baseline names {baseline!r}, whose space is not of the kind actpatch"
+        if baseline and baseline == self.actpatch.method:
+            yield "actpatch.method and actpatch.baseline name the same method"
+
+    def _decoding_methods(self) -> Iterator[tuple[str, list[str], bool]]:
+        return methods_named(self.mixing, self.prompts, self.actpatch, self.recipes)
 
     def _references(self) -> Iterator[tuple[str, Any, Mapping[str, Any]]]:
         """Each key that refers to entries by name, its names, and the entries it may name."""
@@ -105,6 +143,14 @@ class Settings(Section):
         yield "benchmarks.controls.retrain_spaces", benchmarks.controls.retrain_spaces, self.spaces
         yield "reference_space", [self.reference_space], self.spaces
         yield "scorer", [self.scorer], self.spaces
+        yield "labeling.corpus", [self.labeling.corpus], self.corpora
+        yield "labeling.methods", self.labeling.methods or [], self.methods
+        yield "labeling.unjudged", self.labeling.unjudged, self.methods
+        yield "walk.methods", self.walk.methods or [], self.methods
+        yield "walk.table", [self.walk.table], self.methods
+        yield "mixing.corpus", [self.mixing.corpus], self.corpora
+        for key, names, _ in self._decoding_methods():
+            yield key, names, self.methods
         for name in self.methods:
             yield f"methods.{name}.space", [self.space_of(name)], self.spaces
         for name, space in self.spaces.items():
@@ -123,6 +169,9 @@ class Settings(Section):
             for name, method in self.methods.items()
             if name not in self.skip and self.space_of(name) not in self.skip
         }
+
+    def active_judges(self) -> dict[str, JudgeSettings]:
+        return {name: judge for name, judge in self.judges.items() if name not in self.skip}
 
     def space_of(self, method: str) -> str | None:
         entry = self.methods[method]
@@ -156,17 +205,29 @@ class Settings(Section):
         return own.max_tokens_by_corpus.get(corpus) or own.max_tokens or self.max_tokens
 
     def colours(self) -> dict[str, str]:
-        """One colour per label, the same in every figure."""
-        entries = [*self.spaces.values(), *self.methods.values()]
-        chosen = {entry.label: entry.colour for entry in entries if entry.colour}
-        free = itertools.cycle([c for c in _PALETTE if c not in chosen.values()] or _PALETTE)
-        colours: dict[str, str] = {}
-        for space in self.spaces.values():
-            colours[space.label] = chosen.get(space.label) or next(free)
+        """One colour per label, the same in every figure.
+
+        A figure shows methods or spaces, so when the palette runs out a space may repeat the colour
+        of a method, though not that of a space before it.
+        """
+        colours = {e.label: e.colour for e in self.spaces.values() if e.colour}
+        colours |= {e.label: e.colour for e in self.methods.values() if e.colour}
+
+        def colour_of(label: str, beside: list[str]) -> str:
+            uses = Counter(colours.values())
+            taken = [colours[other] for other in beside]
+            best = min(_PALETTE, key=lambda colour: (taken.count(colour), uses[colour]))
+            return colours.setdefault(label, best)
+
         for name, method in self.methods.items():
-            own = self.space_of(name)
-            inherited = colours.get(self.spaces[own].label if own else method.label)
-            colours[method.label] = method.colour or inherited or next(free)
+            if not method.colour:
+                space = self.space_of(name)
+                colours[method.label] = colour_of(
+                    (self.spaces[space] if space else method).label, []
+                )
+        labels = [space.label for space in self.spaces.values()]
+        for position, label in enumerate(labels):
+            colour_of(label, labels[:position])
         return colours
 
     def missing_inputs(self) -> dict[str, list[str]]:

@@ -1,0 +1,1 @@
+"""The comparison with a patched hidden state (appendix E)."""

@@ -1,0 +1,1 @@
+"""Decoding between two papers: mixing curves, their paraphrases, and recipes."""

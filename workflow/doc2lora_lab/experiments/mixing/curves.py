@@ -1,0 +1,69 @@
+"""Statistics of one curve: a method's decodes for the pairs of one stratum, resampled by pair."""
+
+import numpy as np
+import pandas as pd
+
+from doc2lora_lab.stats.bootstrap import Estimate, Statistic, bootstrap
+
+
+class Curve:
+    def __init__(self, decodes: pd.DataFrame, resamples: int, seed: int) -> None:
+        """`decodes` has a row for each `pair` and `weight_b` that counts."""
+        self._decodes, self._resamples, self._seed = decodes, resamples, seed
+        self._kept = self._grid("position").notna().to_numpy(float)
+        self.weights = np.sort(decodes["weight_b"].unique())
+
+    def means(self, measure: str) -> dict[float, Estimate]:
+        """By weight."""
+        values = self._grid(measure).fillna(0).to_numpy(float)
+        return {
+            weight: self._ratio(values[:, step], self._kept[:, step])
+            for step, weight in enumerate(self.weights)
+        }
+
+    def mean(self, measure: str) -> Estimate:
+        return self._ratio(self._grid(measure).sum(axis=1).to_numpy(float), self._kept.sum(1))
+
+    def slope(self) -> Estimate:
+        """Of the least-squares line of position on weight, through all decodes."""
+        x, y = self._kept * self.weights, self._positions()
+        sums = np.stack([part.sum(1) for part in (self._kept, x, y, x * x, x * y)], axis=1)
+
+        def statistic(counts: np.ndarray) -> np.ndarray:
+            n, sx, sy, sxx, sxy = (counts @ sums).T
+            return (n * sxy - sx * sy) / (n * sxx - sx * sx)
+
+        return self._estimate(statistic)
+
+    def distance(self) -> Estimate:
+        """The mean absolute distance of the mean curve from the diagonal."""
+        y = self._positions()
+        return self._estimate(
+            lambda counts: np.nanmean(abs(counts @ y / (counts @ self._kept) - self.weights), 1)
+        )
+
+    def decode_distance(self) -> Estimate:
+        """That of single decodes. Switches at different weights can average to a diagonal."""
+        errors = abs(self._positions() - self.weights) * self._kept
+        return self._ratio(errors.sum(1), self._kept.sum(1))
+
+    def hard_switch(self) -> "Curve":
+        """What this curve would be if it jumped from its one end to the other at the midpoint."""
+        by_weight = self._decodes.groupby("weight_b")["position"].mean()
+        side = (1 + np.sign(self.weights - 0.5)) / 2
+        jump = (1 - side) * by_weight.iloc[0] + side * by_weight.iloc[-1]
+        return Curve(pd.DataFrame({"pair": 1, "weight_b": self.weights, "position": jump}), 1, 0)
+
+    def _grid(self, measure: str) -> pd.DataFrame:
+        return self._decodes.pivot(index="pair", columns="weight_b", values=measure)
+
+    def _positions(self) -> np.ndarray:
+        return self._grid("position").fillna(0).to_numpy(float)
+
+    def _ratio(self, totals: np.ndarray, counted: np.ndarray) -> Estimate:
+        return self._estimate(lambda counts: counts @ totals / (counts @ counted))
+
+    def _estimate(self, statistic: Statistic) -> Estimate:
+        # A resample may hold no decode that counts at some weight.
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return bootstrap(statistic, len(self._kept), self._resamples, self._seed)
