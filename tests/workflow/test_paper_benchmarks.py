@@ -77,7 +77,7 @@ def test_aps_can_be_left_out_and_added_later(tiny, copy):
     few = ["gte", "embeddinggemma", "instructor"]
     copy.snakemake("table2", overrides={"skip": ["physics", *few]})
     assert "Mean rank (11 of 14 benchmarks)" in copy.values("table2").index
-    assert "Topic: Physics (left out with" in copy.markdown("table2")
+    assert "Topic: Physics (skipped in the config)" in copy.markdown("table2")
     before = copy.stored("embeddings")
 
     aps.rename(copy.folder / "data/aps")

@@ -8,11 +8,15 @@ from doc2lora_lab.benchmarks.results import Results
 from doc2lora_lab.benchmarks.scoring import POOLED
 from doc2lora_lab.stats.summary import Cell, Summary
 
-_METRICS = "ROC AUC for next paper and collaboration, macro-F1 for topic, B³ F1 for disambiguation"
+_METRICS = {
+    "next_paper": "ROC AUC",
+    "topic": "macro-F1",
+    "collaboration": "ROC AUC",
+    "disambiguation": "B³ F1",
+}
 _READING = (
     "± is the bootstrap standard deviation. The best method is bold and the second underlined. "
-    "Chance scores random vectors. No text uses paper counts alone: the largest class for topic, "
-    "and one person per name for disambiguation."
+    "Chance scores random vectors; No text uses paper counts alone."
 )
 
 
@@ -22,14 +26,14 @@ def table2(results: Results) -> Summary:
     caution = (
         f"g_θ was trained on the citations of {design.corpora[design.training_corpus]}, so its "
         "scores there include papers that it saw"
-        + ("; the table `unseen` leaves them out." if design.unseen else ".")
+        + ("; the table “unseen” leaves them out." if design.unseen else ".")
     )
-    caption = f"Retrieval benchmarks: {_METRICS}."
+    caption = f"Retrieval benchmarks. {_metrics(results)}"
     return _ranking(results, "Table 2", caption, caution if trained_here else "")
 
 
 def unseen(results: Results) -> Summary:
-    caption = f"The benchmarks drawn again from the papers in no training tuple: {_METRICS}."
+    caption = f"The benchmarks on the papers in no training tuple, not even as a negative. {_metrics(results)}"
     summary = _ranking(results, "Papers that g_θ never saw", caption)
     if not results.benchmarks:
         summary.not_run.append("the corpus that trains g_θ is not benchmarked without its tuples")
@@ -77,6 +81,11 @@ def table10(results: Results) -> Summary:
     ]
     caption = "Collaboration: ROC AUC in each anchor year's window, and over all pairs pooled."
     return results.summary("Table 10", caption, cells, "Corpus and anchor", _READING)
+
+
+def _metrics(results: Results) -> str:
+    tasks = dict.fromkeys(benchmark.task for benchmark in results.benchmarks)
+    return " ".join(f"{TASKS[task]}: {_METRICS[task]}." for task in tasks)
 
 
 def _ranking(results: Results, title: str, caption: str, *notes: str) -> Summary:

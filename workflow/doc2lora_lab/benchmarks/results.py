@@ -89,10 +89,10 @@ class Results:
     def _entry(self, benchmark: Benchmark, method: Method) -> dict[str, Any]:
         design, method = self.design, self.design.scored_as(benchmark, method)
         if benchmark.corpus in design.skip or method.space in design.skip:
-            return {"not_run": "left out with `skip`"}
+            return {"not_run": "skipped in the config"}
         lacking = design.corpora[benchmark.corpus] if method.variant == "raw" else "it or g_θ"
         if design.training_corpus in design.skip and method.variant != "raw":
-            return {"not_run": "the corpus that trains g_θ is left out with `skip`"}
+            return {"not_run": "the corpus that trains g_θ is skipped in the config"}
         return self._entries.get((benchmark, method), {"not_run": f"no vectors for {lacking}"})
 
     def _not_run(self) -> list[str]:

@@ -7,7 +7,7 @@ from doc2lora_lab.benchmarks.history import NotRunError
 from doc2lora_lab.benchmarks.vectors import SearchVectors
 
 _PAPERS_AT_ONCE = 2048
-_MIN_PAPERS_ON_A_SIDE = 100
+_MIN_PAPERS_ON_A_SIDE = 101
 
 
 def sample(
@@ -16,9 +16,8 @@ def sample(
     min_topic_size: int,
     max_papers: int,
     test_share: float,
-    split_year: int | None = None,
 ) -> pd.DataFrame:
-    """`papers` has paper_id, topic and year. With `split_year`, the later ones are the test."""
+    """`papers` has paper_id and topic. A column `test` replaces the random split."""
     papers = papers.dropna(subset="topic").sort_values("paper_id")
     if papers.empty:
         raise NotRunError("the papers have no topics")
@@ -27,13 +26,10 @@ def sample(
         raise NotRunError(f"fewer than two topics have {min_topic_size:,} or more papers")
     papers = papers.iloc[np.random.default_rng(seed).permutation(len(papers))[:max_papers]]
 
-    if split_year is None:
-        test = np.arange(len(papers)) >= round(len(papers) * (1 - test_share))
-        needed = 1
+    if "test" in papers:
+        test, needed = papers["test"].to_numpy(bool), _MIN_PAPERS_ON_A_SIDE
     else:
-        papers = papers.dropna(subset="year")
-        test = papers["year"].to_numpy() > split_year
-        needed = _MIN_PAPERS_ON_A_SIDE + 1
+        test, needed = np.arange(len(papers)) >= round(len(papers) * (1 - test_share)), 1
     if min(test.sum(), (~test).sum()) < needed:
         raise NotRunError(f"only {(~test).sum():,} training and {test.sum():,} test papers")
     return papers[["paper_id", "topic"]].assign(test=test).reset_index(drop=True)

@@ -30,7 +30,7 @@ def describe(
     attribution: Path,
 ) -> None:
     manifests = {label: Corpus(path).manifest for label, path in zip(labels, corpora, strict=True)}
-    not_run = [f"{label} (left out with `skip`)" for label in skipped]
+    not_run = [f"{label} (skipped in the config)" for label in skipped]
     count_cells, funnel_cells = [], []
     for (label, manifest), in_paper in zip(manifests.items(), published, strict=True):
         count_cells += _count_cells(label, manifest["counts"])

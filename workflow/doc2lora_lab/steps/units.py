@@ -27,13 +27,11 @@ def sample(
     units.mkdir(parents=True, exist_ok=True)
     papers = _papers(source, sampling, units)
     seen = {paper for path in tuples for paper in pd.read_parquet(path).to_numpy().ravel()}
-    unseen = papers.assign(usable=papers["usable"] & ~papers["paper_id"].isin(seen))
-    index = []
+    papers["unseen"] = ~papers["paper_id"].isin(seen)
+    index: list[dict[str, object]] = []
     for benchmark in benchmarks:
         try:
-            drawn = _draw(
-                benchmark, source, unseen if benchmark.view == "unseen" else papers, sampling
-            )
+            drawn = _draw(benchmark, source, papers, sampling)
         except NotRunError as reason:
             index.append({"benchmark": benchmark, "not_run": str(reason)})
         else:
@@ -78,14 +76,19 @@ def _draw(
 ) -> pd.DataFrame:
     usable, seed = papers[papers["usable"]], sampling.seed
     if benchmark.task == "topic":
+        # Only the papers to classify need be unseen; their neighbours may be any.
+        if benchmark.view == "unseen":
+            usable = usable.assign(test=usable["unseen"])
+        elif benchmark.view == "by_year":
+            dated = usable.dropna(subset="year")
+            usable = dated.assign(test=dated["year"] > sampling.topic_split_year)
+        split = sampling.topic
         return topic.sample(
-            usable,
-            seed,
-            sampling.min_topic_size,
-            sampling.topic.max_papers,
-            sampling.topic.test_share,
-            sampling.topic_split_year if benchmark.view == "by_year" else None,
+            usable, seed, sampling.min_topic_size, split.max_papers, split.test_share
         )
+    if benchmark.view == "unseen":
+        usable = usable[usable["unseen"]]
+        papers = papers.assign(usable=papers["usable"] & papers["unseen"])
     if benchmark.task == "disambiguation":
         signatures = corpus.read("signatures")
         with_vectors = signatures[signatures["paper_id"].isin(usable["paper_id"])]
