@@ -52,11 +52,11 @@ def draw_head_to_head(axes: Axes, summary: Summary, colours: Mapping[str, str]) 
     values = {(cell.row, cell.column): cell.value for cell in summary.cells}
     rates = np.array([[values[a, b] for b in methods] for a in methods], dtype=float)
     edges = np.arange(len(methods) + 1) - 0.5
-    # Neither end of this map is a method's colour.
-    axes.pcolormesh(edges, edges, rates, cmap="Greys", vmin=0, vmax=1.15, ec="white", lw=0.6)
+    # Greys, because the colours belong to the methods.
+    axes.pcolormesh(edges, edges, rates, cmap="Greys", vmin=-0.15, vmax=1.3, ec="white", lw=0.6)
     for (y, x), rate in np.ndenumerate(rates):
         text = "–" if np.isnan(rate) else f"{rate:.2f}".removeprefix("0")
-        ink = "white" if rate > 0.62 else "black"
+        ink = "white" if rate > 0.68 else "black"
         axes.text(x, y, text, ha="center", va="center", fontsize=_SMALL, color=ink)
     last, mean_column = len(methods) + 0.25, summary.columns[-1]
     for y, method in enumerate(methods):
@@ -96,7 +96,7 @@ def draw_length(axes: Axes, summary: Summary, colours: Mapping[str, str]) -> Non
         axes.scatter(x, y, s=area, facecolor=fill, edgecolor=edge, linewidths=0.5, zorder=3 + named)
     for node in lineage:
         decoded = f"“{shortened(label[node], 34)}”" if label[node] else ""
-        for text, ink, side in [(decoded, "black", "bottom"), (shortened(node, 40), GREY, "top")]:
+        for text, ink, side in [(decoded, "black", "bottom"), (shortened(node, 44), GREY, "top")]:
             axes.annotate(
                 text,
                 (1, place[node][1]),

@@ -21,10 +21,13 @@ class Membership:
         self.hierarchy = hierarchy
         self._papers = topics["paper_id"]
         self._topics = topics["topic"].map(_folded).astype("category")
+        self._members: dict[Node, np.ndarray] = {}
 
     def of(self, node: Node) -> np.ndarray:
         """The ids of its papers, sorted."""
-        return self._under(node.topics) if node.parent else _sorted(self._papers)
+        if node not in self._members:
+            self._members[node] = self._under(node.topics) if node.parent else _sorted(self._papers)
+        return self._members[node]
 
     def groups(self, depth: int, min_papers: int) -> dict[str, np.ndarray]:
         """The nodes of a level by code, and in a scheme of codes their unlisted siblings too."""
@@ -44,10 +47,12 @@ class Membership:
 
         The root is part of them all, and draws on them all.
         """
-        tops, own = self.hierarchy.at(1), pd.Index(self.of(node))
-        others = [pd.Index(self.of(top)) for top in tops if not set(node.topics) <= set(top.topics)]
-        pools = [ids.difference(own).to_numpy() for ids in others] or [self.of(t) for t in tops]
-        turns = itertools.zip_longest(*(draw(pool, size, seed) for pool in pools))
+        tops, own = self.hierarchy.at(1), set(self.of(node))
+        others = [self.of(top) for top in tops if not set(node.topics) <= set(top.topics)]
+        pools = [np.array([paper for paper in ids if paper not in own], object) for ids in others]
+        turns = itertools.zip_longest(
+            *(draw(pool, size, seed) for pool in pools or map(self.of, tops))
+        )
         taken = dict.fromkeys(paper for turn in turns for paper in turn if paper is not None)
         return np.array(list(taken)[:size], dtype=object)
 
