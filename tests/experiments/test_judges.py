@@ -2,6 +2,11 @@ import json
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from support.tiny_models import language_model
+from transformers import AutoTokenizer, T5Config, T5ForConditionalGeneration
+
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.experiments.judging.judges import ChatJudge, LogitJudge, SimilarityJudge
 from doc2lora_lab.experiments.judging.prompts import json_prompt, option_prompt, read_reply
@@ -9,10 +14,6 @@ from doc2lora_lab.experiments.judging.questions import Belonging, Pairwise
 from doc2lora_lab.models.language_model import LanguageModel
 from doc2lora_lab.models.option_scorer import OptionScorer
 from doc2lora_lab.settings.loading import load_settings
-from hypothesis import given
-from hypothesis import strategies as st
-from support.tiny_models import language_model
-from transformers import AutoTokenizer, T5Config, T5ForConditionalGeneration
 
 PAIR, BELONGING = Pairwise("Optics", "Light", "Tax"), Belonging("Optics", ("On light", "Lenses"))
 

@@ -3,12 +3,13 @@ import sys
 from collections import Counter
 
 import pytest
+from support.mock_endpoint import mock_endpoint
+
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.experiments.cleanup import clean
 from doc2lora_lab.experiments.keyword_methods import Bertopic, without_markup
 from doc2lora_lab.experiments.requests import Group, Request
 from doc2lora_lab.settings.methods import KeyLlmMethod
-from support.mock_endpoint import mock_endpoint
 
 
 def group(*texts):

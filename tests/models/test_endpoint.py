@@ -2,9 +2,10 @@ import threading
 import time
 
 import pytest
+from support.mock_endpoint import Raw, mock_endpoint
+
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.endpoint import EndpointChat
-from support.mock_endpoint import Raw, mock_endpoint
 
 KEY = "test-key-0123456789"
 

@@ -1,21 +1,21 @@
 """The judging steps against a mock endpoint: what is paid for, kept and reported."""
 
 import json
+import multiprocessing
 import os
-import subprocess
-import sys
 import threading
 from collections import Counter
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from support.mock_endpoint import Raw, always_a, by_shared_words, mock_endpoint
+from support.tiny_encoders import sentence_encoder
+
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.settings.judges import SimilarityJudgeSettings
 from doc2lora_lab.steps import judge
 from doc2lora_lab.steps.__main__ import main
-from support.mock_endpoint import Raw, always_a, by_shared_words, mock_endpoint
-from support.tiny_encoders import sentence_encoder
 
 KEY = "test-key-0123456789"
 PAIRS = pd.DataFrame(
@@ -53,7 +53,10 @@ def job(endpoint, models=("mock",), judging=None, **more):
 
 
 def start(arguments):
-    return subprocess.Popen([sys.executable, "-m", "doc2lora_lab.steps", *arguments])
+    """The job in a process of its own, forked so that it need not import anything."""
+    process = multiprocessing.get_context("fork").Process(target=main, args=arguments)
+    process.start()
+    return process
 
 
 def verdicts(name="mock/pairs"):
@@ -146,7 +149,7 @@ def test_a_damaged_verdict_is_asked_again(endpoint, capsys):
 
 def test_after_a_kill_two_runs_at_once_pay_for_nothing_twice(endpoint):
     served, lock = Counter(), threading.Lock()
-    all_waiting, killed = threading.Barrier(5, timeout=120), threading.Event()
+    all_waiting, killed = threading.Barrier(5, timeout=60), threading.Event()
 
     def stall_halfway(request):
         with lock:
@@ -159,13 +162,16 @@ def test_after_a_kill_two_runs_at_once_pay_for_nothing_twice(endpoint):
 
     endpoint.answer = stall_halfway
     arguments = job(endpoint, concurrency=4)
-    with start(arguments) as victim:
-        try:
-            all_waiting.wait()
-        finally:
-            victim.kill()
-    killed.set()
-    assert [run.wait() for run in [start(arguments), start(arguments)]] == [0, 0]
+    victim = start(arguments)
+    try:
+        all_waiting.wait()
+    finally:
+        victim.kill()
+        victim.join()
+        killed.set()
+    for run in [start(arguments), start(arguments)]:
+        run.join()
+        assert run.exitcode == 0
     assert list(served.values()) == [1] * DISTINCT
     assert verdicts()["verdict"].tolist() == PAIRS["expected"].tolist()
 

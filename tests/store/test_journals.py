@@ -3,12 +3,13 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.store.artefacts import Store
 from doc2lora_lab.store.files import write_json
 from doc2lora_lab.store.journals import HEADER, Journal
-from hypothesis import given
-from hypothesis import strategies as st
 
 VALUES = {"a": {"verdict": "A"}, "b": {"reply": "é\n\u2028"}, "c": [1.5]}
 

@@ -77,7 +77,8 @@ def _one_line(text: str) -> str:
 
 
 def _last_object(text: str) -> dict[str, Any]:
-    decoder, found, end = json.JSONDecoder(strict=False), {}, 0
+    decoder, end = json.JSONDecoder(strict=False), 0
+    found: dict[str, Any] = {}
     while (start := text.find("{", end)) >= 0:
         try:
             found, end = decoder.raw_decode(text, start)
