@@ -1,4 +1,4 @@
-"""Questions to verdicts, which go to the store. Included after all that adds a question set."""
+# Questions to verdicts, which go to the store. Included after all that adds a question set.
 
 from pathlib import Path
 

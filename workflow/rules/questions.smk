@@ -1,4 +1,4 @@
-"""How an experiment reaches the judges: it writes QUESTIONS and adds the name to QUESTION_SETS."""
+# How an experiment reaches the judges: it writes QUESTIONS and adds the name to QUESTION_SETS.
 
 QUESTIONS = f"{RUN}/questions/{{name}}.parquet"
 QUESTION_SETS = []
