@@ -85,7 +85,7 @@ def test_hostile_labels_reach_the_judge_as_text_and_always_a_gives_a_half(tmp_pa
 
 
 def test_with_no_methods_judges_or_nodes_every_table_says_so(tmp_path, python):
-    run, tables = run_in(tmp_path, python), [*SCORES_BY_TABLE, "table3", "table11"]
+    run, tables = run_in(tmp_path, python), [*SCORES_BY_TABLE, "table11"]
     run.snakemake(*tables)
     for table in tables:
         assert pd.read_csv(run.path(f"tables/{table}.csv")).empty

@@ -19,7 +19,7 @@ def labels(tiny):
 
 
 def test_nothing_is_left_out(tiny):
-    for table in [*SCORES_BY_TABLE, "table3", "table11", "magnitude_walk"]:
+    for table in [*SCORES_BY_TABLE, "table11", "magnitude_walk"]:
         assert len(tiny.cells(table)) and "Not run" not in tiny.markdown(table), table
     assert list(tiny.cells("table3")["row"].unique()) == SEVEN
     assert list(tiny.cells("table12")["column"].unique()) == SEVEN

@@ -176,25 +176,6 @@ rule summarise_labels:
         STEP
 
 
-rule describe_methods:
-    input:
-        stamp=stamps.once(
-            "labeling_summaries.describe_methods",
-            study=labeling.study(),
-            descriptions=labeling.descriptions(),
-        ),
-        models=[model_of(method) for method in labeling.study().judged(labeling.usages)],
-    output:
-        summary=SUMMARY.format(name="table3"),
-    log:
-        f"{LOGS}/summarise/table3.log",
-    localrule: True
-    params:
-        files=files_of,
-    shell:
-        STEP
-
-
 rule summarise_walk:
     input:
         stamp=stamps.once("labeling_summaries.summarise_walk", **walk.summaries),
@@ -212,4 +193,4 @@ rule summarise_walk:
         STEP
 
 
-TABLES += ["table3", *SCORES_BY_TABLE, "table11", "magnitude_walk"]
+TABLES += [*SCORES_BY_TABLE, "table11", "magnitude_walk"]

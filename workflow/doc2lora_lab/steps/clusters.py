@@ -19,7 +19,8 @@ from doc2lora_lab.store.receipts import redeem
 from doc2lora_lab.store.shards import Embeddings
 
 _CLASSIFIED = """
-    SELECT paper_id, topic FROM read_parquet($topics) JOIN read_parquet($papers) USING (paper_id)
+    SELECT paper_id, topic
+    FROM read_parquet($topics) AS topics JOIN read_parquet($papers) AS papers USING (paper_id)
     WHERE scheme = $scheme AND (rank = 0 OR NOT $primary_only) AND eligible
         AND length(concat(title, abstract)) >= $characters
 """
@@ -46,7 +47,7 @@ def open_clusters(
 
     @functools.cache
     def texts() -> pd.DataFrame:
-        return Corpus(corpus).read("papers", Paper._fields).set_index("paper_id")
+        return Corpus(corpus).read("papers", list(Paper._fields)).set_index("paper_id")
 
     return Clusters(
         read_membership(hierarchy, members, corpus),

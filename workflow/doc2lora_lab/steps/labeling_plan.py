@@ -9,11 +9,12 @@ from doc2lora_lab.settings.run import Settings
 from doc2lora_lab.steps.benchmark_plan import BenchmarkPlan, Job
 
 _WALK_DOCUMENTS = PACKAGE / "experiments/labeling/walk_documents.csv"
-SKIPPED = "left out with `skip`"
+SKIPPED = "skipped in the config"
 _OF_MAIN = frozenset(["incoherent", "length"])
 """The scores that concern the method under study alone."""
 
 SCORES_BY_TABLE = {
+    "table3": ["overlap"],
     "table4": ["overlap", "round_robin"],
     "table5": ["incoherent"],
     "table12": ["overlap"],
@@ -93,7 +94,7 @@ class LabelingPlan:
         return {
             name: (f"labeling_scores.score_{name}", job)
             if self.runs(name)
-            else ("labeling_scores.score_nothing", {})
+            else ("labeling_scores.score_nothing", {"name": name})
             for name, job in jobs.items()
         }
 
@@ -109,6 +110,7 @@ class LabelingPlan:
         return Study(
             hierarchy=self.hierarchy,
             methods={name: usage.label for name, usage in self.usages.items()},
+            descriptions=self._descriptions(),
             unjudged=tuple(self._own.unjudged),
             references=self._own.references,
             corpus=settings.corpora[self.corpus].label if self.reads_corpus() else "",
@@ -118,7 +120,7 @@ class LabelingPlan:
             seed=settings.bootstrap.seed,
         )
 
-    def descriptions(self) -> dict[str, dict[str, str]]:
+    def _descriptions(self) -> dict[str, dict[str, str]]:
         """The rows of Table 3."""
         sample, rows = self._own.members.sample, {}
         for name, usage in self.usages.items():

@@ -1,15 +1,14 @@
 """From the labeling experiments' per-unit scores to the numbers of their tables and figures."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from doc2lora_lab.experiments.labeling import incoherent, judge_tables, label_tables, length, walk
 from doc2lora_lab.experiments.labeling.study import Study
-from doc2lora_lab.steps.models import description
 
 _SUMMARIES = {
+    "table3": label_tables.table3,
     "table4": judge_tables.table4,
     "table5": incoherent.table5,
     "table12": label_tables.table12,
@@ -27,17 +26,6 @@ _SUMMARIES = {
 
 def summarise(name: str, study: Study, scores: list[Path], summary: Path) -> None:
     _SUMMARIES[name](study, *map(pd.read_parquet, scores)).write(summary)  # type: ignore[operator]
-
-
-def describe_methods(
-    study: Study,
-    descriptions: dict[str, dict[str, str]],
-    summary: Path,
-    models: Sequence[Path] = (),
-) -> None:
-    table = label_tables.table3(study, descriptions)
-    table.models = list(map(description, models))
-    table.write(summary)
 
 
 def summarise_walk(

@@ -1,7 +1,6 @@
 """The tables that need labels but no judge. They read the per-node scores of `overlap`."""
 
 import itertools
-from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -32,14 +31,14 @@ def by_node(
     return wide[[method for method in study.methods if method in wide]]
 
 
-def table3(study: Study, descriptions: Mapping[str, Mapping[str, str]]) -> Summary:
+def table3(study: Study, scores: pd.DataFrame) -> Summary:
     cells = [
         Cell(study.methods[method], column, text=text)
-        for method in study.judged(descriptions)
-        for column, text in descriptions[method].items()
+        for method in study.judged(scores["method"])
+        for column, text in study.descriptions[method].items()
     ]
     caption = "The labeling methods, and what each is given. Each is scored on its native output."
-    return study.summary("Table 3", caption, cells, "Method")
+    return study.summary("Table 3", caption, cells, "Method", [scores])
 
 
 def table12(study: Study, scores: pd.DataFrame) -> Summary:

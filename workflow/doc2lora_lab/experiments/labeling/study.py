@@ -18,6 +18,8 @@ class Study:
     hierarchy: Hierarchy = field(default_factory=Hierarchy)
     methods: dict[str, str] = field(default_factory=dict)
     """The labels of the methods that run, by name. The first is the one under study."""
+    descriptions: dict[str, dict[str, str]] = field(default_factory=dict)
+    """The rows of Table 3, by method."""
     unjudged: tuple[str, ...] = ()
     references: References = "own"
     corpus: str = ""
