@@ -85,7 +85,12 @@ def _labeling(endpoint):
 def _between_papers():
     example = ["10.1000/Paper.300000", "https://doi.org/10.1000/paper.300001"]
     return {
-        "mixing": {"pairs": {"count": 2, "example": example}, "weights": 3, "max_new_tokens": 40},
+        "mixing": {
+            "pairs": {"count": 2, "example": example},
+            "weights": 3,
+            "max_new_tokens": 12,
+            "min_words": 0,  # A random model seldom writes a space.
+        },
         "prompts": {"midpoints": {"pairs": 3, "max_new_tokens": 12}, "curve_pairs": 1},
         "actpatch": {
             "max_new_tokens": 12,

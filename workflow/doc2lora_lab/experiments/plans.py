@@ -75,6 +75,10 @@ def read_entries(folder: Path) -> list[Entry]:
     return [Entry(**entry) for entry in read_versioned(folder / _REQUESTS, FORMAT)["requests"]]
 
 
+def members_file(folder: Path) -> Path:
+    return folder / _MEMBERS
+
+
 def read_notes(folder: Path) -> dict[str, Any]:
     return read_json(folder / _REQUESTS)["notes"]
 

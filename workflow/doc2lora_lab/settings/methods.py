@@ -113,6 +113,10 @@ class BertopicMethod(StandaloneMethod):
     operates_on = "text"
     native_output = "keywords"
 
+    @property
+    def uses_device(self) -> bool:
+        return False
+
     def usage(self) -> dict[str, Any]:
         return super().usage() | {"contrasts": True}
 

@@ -14,6 +14,7 @@ from doc2lora_lab.settings.benchmarks import (
     BootstrapSettings,
     TransformSettings,
 )
+from doc2lora_lab.settings.cluster import ClusterSettings
 from doc2lora_lab.settings.corpora import CorpusSettings
 from doc2lora_lab.settings.decoding import (
     ActPatchSettings,
@@ -49,6 +50,7 @@ class Settings(Section):
     """Entries to leave out. Tables list them as not run."""
     device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     max_tokens: PositiveInt | None = None
+    cluster: ClusterSettings = ClusterSettings()
     from_bundle: bool = False
     """Build the tables and figures from an unpacked bundle, and run nothing before them."""
 

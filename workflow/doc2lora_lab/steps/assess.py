@@ -28,15 +28,7 @@ def assess(
     model: Path,
     receipt: Path,
 ) -> None:
-    """One shard for the references and one per method, so that a new method adds only its own."""
-    by_method = pd.read_parquet(generations, columns=["method", "text"]).groupby("method")["text"]
-    made_by = {"version": VERSION, "model": identity(model), "max_tokens": max_tokens}
-    shards: list[tuple[Artefact, list[str]]] = []
-    for texts in [read_references(plan).values(), *(own for _, own in by_method)]:
-        if distinct := sorted(set(texts)):
-            parts = made_by | {"texts": digest_of(distinct)}
-            shards.append((STORE.artefact("assessments", parts), distinct))
-
+    shards = shards_to_assess(max_tokens, plan, generations, model)
     if missing := [(shard, texts) for shard, texts in shards if not shard.exists()]:
         require_unchanged(scorer, model)
         space, notes = scorer.load(device), runtime(scorer, device)
@@ -45,6 +37,20 @@ def assess(
             vectors = space.pool(space.embed([text or "." for text in distinct], max_tokens))
             write_shard(shard, list(map(text_digest, distinct)), vectors.numpy(), **notes)
     write_receipt(receipt, [shard for shard, _ in shards], model=description(model))
+
+
+def shards_to_assess(
+    max_tokens: int | None, plan: Path, generations: Path, model: Path
+) -> list[tuple[Artefact, list[str]]]:
+    """One shard for the references and one per method, so that a new method adds only its own."""
+    by_method = pd.read_parquet(generations, columns=["method", "text"]).groupby("method")["text"]
+    made_by = {"version": VERSION, "model": identity(model), "max_tokens": max_tokens}
+    shards: list[tuple[Artefact, list[str]]] = []
+    for texts in [read_references(plan).values(), *(own for _, own in by_method)]:
+        if distinct := sorted(set(texts)):
+            parts = made_by | {"texts": digest_of(distinct)}
+            shards.append((STORE.artefact("assessments", parts), distinct))
+    return shards
 
 
 class TextVectors:

@@ -12,7 +12,7 @@ from doc2lora_lab.settings.method_base import Experiment
 from doc2lora_lab.settings.run import Settings
 from doc2lora_lab.settings.spaces import ActPatchSpace
 from doc2lora_lab.steps.benchmark_plan import BenchmarkPlan, Job
-from doc2lora_lab.steps.labeling_plan import SKIPPED, LabelingPlan
+from doc2lora_lab.steps.labeling_plan import SKIPPED, LabelingPlan, reasons
 
 _RECIPES = [PACKAGE / f"experiments/mixing/{name}.txt" for name in ("cacio_e_pepe", "kake_udon")]
 # A method's own settings are meant for the members and labels of clusters.
@@ -188,11 +188,9 @@ class DecodingPlan:
 
     def _gaps(self, experiments: list[str]) -> Iterable[str]:
         first = experiments[0]
-        if not self._listed(first):
-            yield f"{self._named[first][0]} names no method"
-        for name in self._listed(first):
-            if reason := self._obstacle(first, name):
-                yield f"{self._settings.methods[name].label} ({reason})"
+        labels = {name: self._settings.methods[name].label for name in self._listed(first)}
+        gaps = {label: self._obstacle(first, name) for name, label in labels.items()}
+        yield from reasons(gaps, f"{self._named[first][0]} names no method")
         for name in self.methods(first):
             if "actpatch_nodes" in experiments or first == "prompts":
                 if reason := self._labeling.obstacle(name):

@@ -104,7 +104,7 @@ class LabelingPlan:
         concerned = self._listed[:1] if _OF_MAIN.intersection(scores) else self._listed
         gaps = {settings.methods[name].label: self.obstacle(name) for name in concerned}
         absent = [
-            *_reasons(gaps, "labeling.methods names no method"),
+            *reasons(gaps, "labeling.methods names no method"),
             *(filter(None, map(self._lacks, scores)) if self.usages else []),
         ]
         return Study(
@@ -181,11 +181,11 @@ class WalkPlan:
             "table_method": own.table,
             "figure_method": next(iter(chosen), None),
             "notes": [f"Documents: {origin}."],
-            "not_run": _reasons(gaps, "walk.methods names no method"),
+            "not_run": reasons(gaps, "walk.methods names no method"),
         }
 
 
-def _reasons(gaps: dict[str, str | None], if_none_listed: str) -> list[str]:
+def reasons(gaps: dict[str, str | None], if_none_listed: str) -> list[str]:
     """Each reason once, after the labels that it concerns."""
     by_reason: dict[str, list[str]] = {}
     for label, reason in gaps.items():
