@@ -89,7 +89,7 @@ def test_every_table_of_a_config_without_methods_says_why_it_is_empty(tmp_path):
     [
         ("physics", "table1", "T2L (LoRA factors) (its corpus is skipped"),
         ("icae", "paraphrase_slopes", "ICAE (skipped"),
-        ("sbert", "table6", "D2L (`scorer` is not set or is skipped)"),
+        ("sbert", "table6", "D2L (scorer is not set or is skipped)"),
         (
             "actpatch",
             "actpatch",

@@ -84,6 +84,17 @@ rule generate:
         STEP
 
 
+# Compute nodes seldom reach the network.
+use rule generate as generate_with_endpoint with:
+    wildcard_constraints:
+        method=one_of(name for name, method in STANDALONE.items() if method.is_remote),
+    localrule: True
+    threads: 1
+
+
+ruleorder: generate_with_endpoint > generate
+
+
 rule collect_generations:
     input:
         unpack(lambda wildcards: EXPERIMENTS[wildcards.experiment]),

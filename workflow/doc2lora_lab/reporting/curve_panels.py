@@ -58,7 +58,7 @@ def draw_curves(
         axes.set_ylabel("Position (0: A, 1: B)")
     else:
         axes.set(ylim=(0, 1), ylabel=measure)
-    axes.set_xticks([0, 0.25, 0.5, 0.75, 1], ["0", ".25", ".5", ".75", "1"])
+    axes.set_xticks([0, 0.25, 0.5, 0.75, 1])
     axes.set(xlim=(-0.03, 1.03), xlabel="Weight on paper B")
 
 

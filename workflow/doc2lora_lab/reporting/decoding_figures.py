@@ -25,7 +25,7 @@ def draw_figure1(
     overlap, head_to_head, length, walk, mixing = summaries
     heights = [
         max(1.5, 0.75 + 0.22 * len(overlap.columns)),
-        1.55,
+        2.0,
         max(1.0, 0.55 + 0.3 * len(walk.rows)),
         2.1,
     ]
@@ -57,8 +57,7 @@ def draw_figure2(summary: Summary, colours: Mapping[str, str], files: Iterable[P
         for axes, letter, (measure, stratum) in zip(panels, "abcd", shown, strict=True):
             draw_curves(axes, curves, measure, stratum, colours, bands=False)
             axes.set_title(f"{letter}   {stratum.capitalize()} pairs")
-            if stratum == FAR:
-                axes.set_ylabel("")
+            axes.label_outer()
         if curves:
             lines = legend_of(curves, colours)
             canvas.legend(handles=lines, loc="outside upper center", ncols=3, fontsize=7)

@@ -157,7 +157,7 @@ class Settings(Section):
             yield f"methods.{name}.space", [self.space_of(name)], self.spaces
         for name, space in self.spaces.items():
             yield f"spaces.{name}.max_tokens_by_corpus", space.max_tokens_by_corpus, self.corpora
-            yield f"spaces.{name}.files", getattr(space, "files", []), self.corpora
+            yield f"spaces.{name}.files", space.vector_files() or {}, self.corpora
 
     def active_corpora(self) -> dict[str, CorpusSettings]:
         return {name: corpus for name, corpus in self.corpora.items() if name not in self.skip}

@@ -64,7 +64,7 @@ class DecodingPlan:
             return f"its corpus is {SKIPPED}"
         has_vectors = BenchmarkPlan(self._settings).has_vectors(self.selects_by or "", self.corpus)
         if self._settings.mixing.pairs.selection == "distant" and not has_vectors:
-            return "pairs are selected for distance, and `reference_space` is not set or is skipped"
+            return "pairs are selected for distance, and reference_space is not set or is skipped"
         return None
 
     def selection(self) -> Job:
@@ -214,11 +214,13 @@ class DecodingPlan:
         if experiment == "actpatch_verdicts":
             if len(self.methods("actpatch_nodes")) < 2:
                 return "it needs the node labels of two methods"
-            return None if settings.active_judges() else "`judges` names none that is not skipped"
+            return (
+                None if settings.active_judges() else "no judge is configured, or all are skipped"
+            )
         if self.corpus in settings.skip:
             return f"its corpus is {SKIPPED}"
         if settings.scorer not in settings.active_spaces():
-            return "`scorer` is not set or is skipped"
+            return "scorer is not set or is skipped"
         return self.pairs_obstacle() if experiment in ("mixing", "paraphrases") else None
 
     def _blender(

@@ -20,7 +20,17 @@ _LINE = ["method", "stratum", "pair", "a", "b", "weight_b"]
 _POINT = ["mean_cosine", "min_cosine", "to_first", "identical", "distinct", "commonest", "null"]
 _RANK = ["method", "paper", "cosine", "rank", "candidates", "repeats", "empty"]
 COLUMNS = {
-    "curves": [*_LINE, "paraphrase", "text", "position", "copy_rate", "chance", "empty", "counts"],
+    "curves": [
+        *_LINE,
+        "model",
+        "paraphrase",
+        "text",
+        "position",
+        "copy_rate",
+        "chance",
+        "empty",
+        "counts",
+    ],
     "curve_points": ["method", "stratum", "pair", "weight_b", *_POINT, "empty", "prompts"],
     "prompt_points": ["task", "point", *_POINT, "empty", "prompts"],
     "identified": [*_RANK, "prior"],
@@ -112,7 +122,7 @@ def score_actpatch(
 
     own.write("identified", identified, own.part(IDENTIFY), identify)
     own.write("midpoints", midpoints, own.part(MIDPOINT), place)
-    too_few = [] if papers else ["the sweep (`actpatch.sweep.papers` is 0, or no paper is left)"]
+    too_few = [] if papers else ["the sweep (actpatch.sweep.papers is 0, or no paper is left)"]
     own.write("swept", swept, own.part(SWEEP), rank, not_run=too_few)
 
 

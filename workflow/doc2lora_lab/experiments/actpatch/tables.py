@@ -72,7 +72,7 @@ def _identification(study: Study, label: str, own: pd.DataFrame) -> Iterator[Cel
     for row, values in {
         "Source ranked first": own["rank"] == 1,
         "Mean reciprocal rank": 1 / own["rank"],
-        "Cosine to the source, over the empty decode's": own["cosine"] - own["prior"],
+        "Fidelity over the unpatched prompt": own["cosine"] - own["prior"],
     }.items():
         yield Cell.of(row, label, bootstrap_mean(values, study.resamples, study.seed))
     yield Cell.count("Papers", label, len(own))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
@@ -32,9 +33,10 @@ def table1(study: Study, scores: pd.DataFrame) -> Summary:
         for method, weight, text in shown[["method", "weight_b", "text"]].to_numpy()
     ]
     caption = "How the decoded abstract opens as the weight moves from paper A to paper B."
-    return study.summary(
+    table = study.summary(
         "Table 1", caption, cells, "Method", [scores], scores.attrs.get("example", [])
     )
+    return replace(table, models=list(shown["model"].unique()))
 
 
 def curves(study: Study, scores: pd.DataFrame) -> Summary:
@@ -44,7 +46,9 @@ def curves(study: Study, scores: pd.DataFrame) -> Summary:
             row = Series(measure, stratum, paraphrase, study.methods[method]).row
             means = curve.means(column).items() if curve else ()
             cells += [Cell.of(row, _heading(weight), mean, "value") for weight, mean in means]
-    for stratum, own in _strata(scores).groupby("stratum", sort=False):
+    for stratum, own in _strata(scores[scores["counts"].astype(bool)]).groupby(
+        "stratum", sort=False
+    ):
         row, chance = Series(COPY_RATE, str(stratum), 1, CHANCE).row, own["chance"].mean()
         cells += [Cell(row, _heading(w), chance, show="value") for w in own["weight_b"].unique()]
     caption = (
@@ -52,6 +56,10 @@ def curves(study: Study, scores: pd.DataFrame) -> Summary:
         "space. Copy rate is the share of a decode's words that occur in either source. "
         "The CSV has the 95% intervals."
     )
+    if len(scores) and not cells:
+        study = replace(
+            study, not_run=(*study.not_run, "mixing curves (every decode is too short)")
+        )
     return study.summary("Mixing curves", caption, cells, "Curve", [scores], _dropped(scores))
 
 
@@ -127,4 +135,8 @@ def _heading(weight: float) -> str:
 def _dropped(scores: pd.DataFrame) -> list[str]:
     own = _strata(scores)
     short = len(own) - own["counts"].sum()
-    return [f"{short:,} of {len(own):,} decodes are under `mixing.min_words`."] if short else []
+    return (
+        [f"{short:,} of {len(own):,} decodes are left out as shorter than mixing.min_words."]
+        if short
+        else []
+    )
