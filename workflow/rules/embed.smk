@@ -26,7 +26,7 @@ def transforms_to_average_with(wildcards):
 
 
 def supplied_vectors(wildcards):
-    files = getattr(SPACES[wildcards.space], "files", {})
+    files = SPACES[wildcards.space].vector_files()
     return [files[wildcards.corpus]] if files else []
 
 

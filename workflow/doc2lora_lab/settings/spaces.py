@@ -30,6 +30,10 @@ class Model(Section):
     def sources(self) -> list[Source]:
         """Every set of files that it reads."""
 
+    def known_sources(self) -> list[Source]:
+        """Those that can be named without a download."""
+        return self.sources()
+
     @property
     def uses_device(self) -> bool:
         """Whether it computes with torch, and so gains from a GPU."""
@@ -37,6 +41,10 @@ class Model(Section):
 
     def prepare(self) -> None:
         """Whatever else needs the network, done where its files are fetched."""
+
+    def environment_state(self) -> str | None:
+        """If it runs in a Python of its own, which one. Builds nothing."""
+        return None
 
     def names(self) -> dict[str, str]:
         """The settings that name models."""
@@ -72,7 +80,9 @@ class _Space(Model):
     averages_layers: ClassVar[bool] = False
     """Whether its search vector is the mean of its layers rather than all of them in a row."""
     has_rank_rows: ClassVar[bool] = False
+    has_unit_rows: ClassVar[bool] = False
     decodes: ClassVar[bool] = True
+    native_output: ClassVar[str] = "free text"
 
     # Templates and token limits enter a key as they apply to the text at hand.
     _not_in_key = Model._not_in_key | {
@@ -86,6 +96,10 @@ class _Space(Model):
     @abstractmethod
     def load(self, device: str) -> "Space": ...
 
+    def vector_files(self) -> dict[str, Path] | None:
+        """By corpus, where its vectors were made elsewhere."""
+        return None
+
 
 class D2lSpace(_Space):
     kind: Literal["d2l"]
@@ -96,6 +110,7 @@ class D2lSpace(_Space):
     wrapping: Literal["paper", "sakana"] = "paper"
 
     has_rank_rows = True
+    has_unit_rows = True
 
     def local_files(self) -> list[Path]:
         shipped = [] if self.checkpoint else (PACKAGE / "models/d2l/weights").glob("*.safetensors")
@@ -105,6 +120,11 @@ class D2lSpace(_Space):
         from doc2lora_lab.models.d2l.model import sources
 
         return sources(self.checkpoint, self.base_model)
+
+    def known_sources(self) -> list[Source]:
+        from doc2lora_lab.models.d2l.model import known_sources
+
+        return known_sources(self.checkpoint, self.base_model)
 
     def load(self, device: str) -> "Space":
         from doc2lora_lab.models.d2l.model import Doc2Lora
@@ -152,6 +172,11 @@ class T2lSpace(_Space):
         from doc2lora_lab.models.t2l import sources
 
         return sources(self.checkpoint, self.base_model, self.encoder)
+
+    def known_sources(self) -> list[Source]:
+        from doc2lora_lab.models.t2l import known_sources
+
+        return known_sources(self.checkpoint, self.base_model, self.encoder)
 
     def load(self, device: str) -> "Space":
         from doc2lora_lab.models.t2l import TextToLora
@@ -219,6 +244,9 @@ class _WorkerSpace(_Space):
     def prepare(self) -> None:
         environments.interpreter(self._environment, self.python)
 
+    def environment_state(self) -> str | None:
+        return environments.state(self._environment, self.python)
+
 
 class Specter2Space(_WorkerSpace):
     kind: Literal["specter2"]
@@ -247,6 +275,7 @@ class Vec2TextSpace(_WorkerSpace):
     steps: PositiveInt = 20
     template: Template | None = "{title}. {abstract}"
 
+    native_output = "reconstructed text; takes no prompt"
     _environment = vec2text.ENVIRONMENT
 
     def sources(self) -> list[Source]:
@@ -292,8 +321,15 @@ class VectorsSpace(_Space):
     decodes = False
     _not_in_key = _Space._not_in_key | {"files"}
 
+    @property
+    def uses_device(self) -> bool:
+        return False
+
     def sources(self) -> list[Source]:
         return []
+
+    def vector_files(self) -> dict[str, Path]:
+        return self.files
 
     def load(self, device: str) -> "Space":
         from doc2lora_lab.errors import InputError

@@ -20,7 +20,8 @@ class BenchmarkPlan:
         settings = self._settings
         if space not in settings.active_spaces() or corpus not in settings.active_corpora():
             return False
-        return corpus in getattr(settings.spaces[space], "files", [corpus])
+        files = settings.spaces[space].vector_files()
+        return files is None or corpus in files
 
     def embedding(self, space: str, corpus: str) -> Embedding:
         settings = self._settings
@@ -129,7 +130,11 @@ def _design(settings: Settings) -> Design:
     roles, controls = settings.benchmarks, settings.benchmarks.controls
     main = roles.main or next(iter(settings.spaces))
     taken = {main, *roles.rivals, *roles.base_models, *roles.disambiguation.replace.values()}
-    baselines = settings.spaces if roles.baselines is None else roles.baselines
+    unassigned = [space for space in settings.spaces if space not in taken]
+
+    def others(spaces: list[str]) -> list[str]:
+        return [space for space in spaces if space != main]
+
     return Design(
         protocol=settings.protocol,
         corpora={name: corpus.label for name, corpus in settings.corpora.items()},
@@ -137,9 +142,9 @@ def _design(settings: Settings) -> Design:
         tasks={name: list(corpus.benchmark_tasks()) for name, corpus in settings.corpora.items()},
         skip=settings.skip,
         main=main,
-        baselines=[space for space in baselines if space not in taken],
-        rivals=roles.rivals,
-        base_models=roles.base_models,
+        baselines=unassigned if roles.baselines is None else others(roles.baselines),
+        rivals=others(roles.rivals),
+        base_models=others(roles.base_models),
         replace=roles.disambiguation.replace,
         training_corpus=settings.transform.corpus or next(iter(settings.corpora)),
         unseen=controls.unseen,
