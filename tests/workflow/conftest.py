@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 from support.mock_endpoint import mock_endpoint
 from support.runs import Run
+from support.small_run import TARGETS, write_small_run
 from support.tiny_paper import write_tiny_paper
 from support.warm_python import warm_python
 
@@ -38,3 +39,18 @@ def tiny(tiny_inputs):
 def copy(tiny, tmp_path):
     """A finished run to change."""
     return replace(tiny, folder=shutil.copytree(tiny.folder, tmp_path / "copy", symlinks=True))
+
+
+@pytest.fixture(scope="session")
+def small_original(tmp_path_factory, python, endpoint):
+    folder = tmp_path_factory.mktemp("small run")
+    run = Run(folder, [write_small_run(folder, endpoint)], "run", python)
+    run.snakemake(*TARGETS)
+    return run
+
+
+@pytest.fixture
+def small(small_original, tmp_path):
+    """A finished run of two tables, to change."""
+    folder = shutil.copytree(small_original.folder, tmp_path / "small copy")
+    return replace(small_original, folder=folder)

@@ -14,7 +14,7 @@ from doc2lora_lab.store.artefacts import read_versioned
 from doc2lora_lab.store.files import write_json
 
 FORMAT = 1
-_ESTIMATES = "estimates.json"
+ESTIMATES = "estimates.json"
 
 
 def write_estimates(
@@ -31,7 +31,7 @@ def write_estimates(
         for benchmark, found in estimates.items()
     ]
     record = {"format": FORMAT, "method": method, "model": model, "benchmarks": entries}
-    write_json(folder / _ESTIMATES, record)
+    write_json(folder / ESTIMATES, record)
 
 
 class Results:
@@ -46,7 +46,7 @@ class Results:
         self._entries: dict[tuple[Benchmark, Method], dict[str, Any]] = {}
         self._models: list[str] = []
         for folder in folders:
-            record = read_versioned(folder / _ESTIMATES, FORMAT)
+            record = read_versioned(folder / ESTIMATES, FORMAT)
             self._models += filter(None, [record["model"]])
             for entry in record["benchmarks"]:
                 self._entries[Benchmark(*entry["benchmark"]), Method(*record["method"])] = entry
@@ -90,7 +90,8 @@ class Results:
         design, method = self.design, self.design.scored_as(benchmark, method)
         if benchmark.corpus in design.skip or method.space in design.skip:
             return {"not_run": "skipped in the config"}
-        lacking = design.corpora[benchmark.corpus] if method.variant == "raw" else "it or g_θ"
+        needed = [benchmark.corpus, *[design.training_corpus] * (method.variant != "raw")]
+        lacking = " or ".join(dict.fromkeys(design.corpora[corpus] for corpus in needed))
         if design.training_corpus in design.skip and method.variant != "raw":
             return {"not_run": "the corpus that trains g_θ is skipped in the config"}
         return self._entries.get((benchmark, method), {"not_run": f"no vectors for {lacking}"})

@@ -36,19 +36,13 @@ def locate(name: str | Path, files: Sequence[str] = ()) -> Path:
     path = Path(name).expanduser()
     if path.exists():
         return path
-    repository, _, pin = str(name).partition("@")
-    if not _REPOSITORY.fullmatch(repository) or repository.endswith(_CHECKPOINT_SUFFIXES):
-        if "://" in repository:
-            raise InputError(f"Give {name} as owner/name, not as a web address.")
-        raise InputError(f"There is no model at {path.absolute()}.")
-
-    snapshot = _snapshot(repository, pin or None)
-    wanted = files or (snapshot and _listed_files(repository, snapshot.name))
-    if snapshot and wanted and _holds(snapshot, wanted):
+    repository, pin = _on_hub(str(name))
+    snapshot = _snapshot(repository, pin)
+    if snapshot and _is_complete(snapshot, repository, files):
         return snapshot
     try:
         # Completing the cached commit keeps the fingerprint when the repository has moved on.
-        return _download(repository, snapshot.name if snapshot else pin or None, files)
+        return _download(repository, snapshot.name if snapshot else pin, files)
     except InputError:
         raise
     except Exception as error:  # The hub client raises errors of several unrelated libraries.
@@ -62,6 +56,46 @@ def locate(name: str | Path, files: Sequence[str] = ()) -> Path:
         ) from error
 
 
+def is_at_hand(source: Source) -> bool:
+    """Whether `locate` would find it without the network."""
+    if Path(source.name).expanduser().exists():
+        return True
+    repository, pin = _on_hub(source.name)
+    snapshot = _snapshot(repository, pin)
+    return snapshot is not None and _is_complete(snapshot, repository, source.files)
+
+
+def download_sizes(source: Source) -> dict[str, int]:
+    """The bytes of each file that the cache lacks, if the user may have them. Fetches none."""
+    from huggingface_hub import auth_check, model_info
+    from huggingface_hub.errors import GatedRepoError
+
+    repository, pin = _on_hub(source.name)
+    snapshot = _snapshot(repository, pin)
+    try:
+        info = model_info(repository, revision=pin, files_metadata=True, timeout=20)
+        if info.gated:
+            auth_check(repository)
+    except GatedRepoError as error:
+        raise InputError(
+            f"{repository} is gated. Accept its licence on Hugging Face and run `hf auth login`."
+        ) from error
+    except Exception as error:  # As in `locate`.
+        if snapshot and not source.files and _looks_whole(snapshot, repository):
+            return {}
+        raise InputError(
+            f"Could not find {source.name} on Hugging Face ({first_line(error)}), or as a path."
+        ) from error
+    sizes = {file.rfilename: file.size or 0 for file in info.siblings or []}
+    wanted = _wanted(repository, list(sizes), source.files)
+    return {file: sizes[file] for file in wanted if not (snapshot and _holds(snapshot, [file]))}
+
+
+def size(source: Source) -> int:
+    """The bytes of a source's files."""
+    return sum(f.stat().st_size for f in local_files(Source(str(locate(*source)), source.files)))
+
+
 def fingerprint(source: Source) -> str:
     """What identifies a source's content wherever it lies: its hub commit, or a SHA-256."""
     path = locate(*source)
@@ -70,6 +104,13 @@ def fingerprint(source: Source) -> str:
     return digest_of(
         {file.relative_to(path).as_posix(): sha256_of(file) for file in local_files(source)}
     )
+
+
+def cached_revision(name: str) -> str | None:
+    """The commit that a hub name would load here, found without the network."""
+    repository, _, pin = name.partition("@")
+    snapshot = _snapshot(repository, pin or None)
+    return snapshot.name if snapshot else None
 
 
 def local_files(source: Source) -> list[Path]:
@@ -85,6 +126,21 @@ def local_files(source: Source) -> list[Path]:
         and file.suffix != ".md"
         and not any(part.startswith(".") for part in file.relative_to(path).parts)
     )
+
+
+def _on_hub(name: str) -> tuple[str, str | None]:
+    """The repository and revision in a name that is not a path."""
+    repository, _, pin = name.partition("@")
+    if not _REPOSITORY.fullmatch(repository) or repository.endswith(_CHECKPOINT_SUFFIXES):
+        if "://" in repository:
+            raise InputError(f"Give {name} as owner/name, not as a web address.")
+        raise InputError(f"There is no model at {Path(name).expanduser().absolute()}.")
+    return repository, pin or None
+
+
+def _is_complete(snapshot: Path, repository: str, files: Sequence[str]) -> bool:
+    wanted = files or _listed_files(repository, snapshot.name)
+    return bool(wanted and _holds(snapshot, wanted))
 
 
 def _model_files(names: Sequence[str]) -> list[str]:
@@ -147,15 +203,20 @@ def _looks_whole(snapshot: Path, repository: str) -> bool:
     )
 
 
-def _download(repository: str, revision: str | None, files: Sequence[str]) -> Path:
-    from huggingface_hub import list_repo_files, snapshot_download
-
-    names = list_repo_files(repository, revision=revision)
+def _wanted(repository: str, names: Sequence[str], files: Sequence[str]) -> Sequence[str]:
+    """Which of a repository's files a source stands for."""
     wanted = files or _model_files(names)
     if absent := [file for file in wanted if file not in names]:
         raise InputError(f"{repository} on Hugging Face has no file {absent[0]}.")
     if not files and not any(file.endswith(_CHECKPOINT_SUFFIXES) for file in wanted):
         raise InputError(f"{repository} on Hugging Face has no safetensors or PyTorch weights.")
+    return wanted
+
+
+def _download(repository: str, revision: str | None, files: Sequence[str]) -> Path:
+    from huggingface_hub import list_repo_files, snapshot_download
+
+    wanted = _wanted(repository, list_repo_files(repository, revision=revision), files)
     patterns = [glob.escape(file) for file in wanted]
     snapshot = Path(snapshot_download(repository, revision=revision, allow_patterns=patterns))
     # When the connection drops, the client may hand back whatever the cache holds.

@@ -13,6 +13,12 @@ from doc2lora_lab.settings.run import Settings
 
 def load_settings(config: Mapping[str, Any]) -> Settings:
     plain = dict(config)
+    for name in PRESETS:
+        if not isinstance(plain.get(name), dict | None):
+            raise InputError(
+                f"The key `{name}` holds the settings that apply under that protocol. "
+                f"To choose it, write `protocol: {name}`."
+            )
     try:
         # A mistake in either protocol's block is refused, whichever is chosen.
         under = {name: Settings.model_validate(with_protocol(plain, name)) for name in PRESETS}
@@ -23,7 +29,7 @@ def load_settings(config: Mapping[str, Any]) -> Settings:
 
 
 def require_inputs(settings: Settings) -> None:
-    if missing := settings.missing_inputs():
+    if not settings.from_bundle and (missing := settings.missing_inputs()):
         lines = [f"{path} ({key})" for key, paths in missing.items() for path in paths]
         raise InputError(
             _listed("These inputs are missing", lines)

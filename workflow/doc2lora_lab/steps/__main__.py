@@ -2,6 +2,7 @@
 
 The stamp names the step and holds its settings; FILES is the JSON of the rule's named inputs,
 outputs and wildcards. Both are converted to the types that the step's parameters declare.
+A job whose FILES say which are its outputs, as a rule's do, leaves a record for the audit.
 """
 
 import importlib
@@ -13,6 +14,8 @@ from pathlib import Path
 from pydantic import validate_call
 
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.steps.provenance import Recorder
+from doc2lora_lab.steps.supervision import supervised
 from doc2lora_lab.store.files import read_json
 
 
@@ -23,7 +26,11 @@ def main(stamp: str, files: str) -> None:
     parameters = inspect.signature(step).parameters
     wildcards = {key: value for key, value in given["wildcards"].items() if key in parameters}
     try:
-        validate_call(step)(**wildcards | job["settings"] | given["files"])
+        with supervised(job["settings"].get("device")) as chosen:
+            recorder = Recorder(Path(stamp), given) if "outputs" in given else None
+            validate_call(step)(**wildcards | job["settings"] | chosen | given["files"])
+            if recorder:
+                recorder.finish()
     except InputError as error:
         sys.exit(f"Error: {error}")
 

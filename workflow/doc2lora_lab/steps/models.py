@@ -1,12 +1,13 @@
 """Fetches a model and records what it is, so that later jobs need no network."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.models.hub import fingerprint
+from doc2lora_lab.models.hub import fingerprint, size
 from doc2lora_lab.settings.spaces import Model, SpaceSettings
-from doc2lora_lab.store.files import read_json, write_json
+from doc2lora_lab.store.artefacts import read_versioned
+from doc2lora_lab.store.files import write_json
 
 FORMAT = 1
 
@@ -17,6 +18,10 @@ def fetch(model: SpaceSettings, record: Path) -> None:
 
 def write_record(model: Model, record: Path) -> None:
     model.prepare()
+    describe(model, record)
+
+
+def describe(model: Model, record: Path) -> None:
     sources = model.sources()
     revisions = [fingerprint(source) for source in sources]
     names = [_short_name(source.name) for source in sources]
@@ -26,6 +31,12 @@ def write_record(model: Model, record: Path) -> None:
             "format": FORMAT,
             "identity": {"options": model.options(), "revisions": revisions},
             "sources": dict(zip(names, revisions, strict=True)),
+            "hub": {
+                source.name: revision
+                for source, revision in zip(sources, revisions, strict=True)
+                if not Path(source.name).expanduser().exists()
+            },
+            "megabytes": round(sum(map(size, sources)) / 1e6),
             "description": f"{model.label} ({', '.join(names)})" if names else model.label,
         },
     )
@@ -33,12 +44,12 @@ def write_record(model: Model, record: Path) -> None:
 
 def identity(record: Path) -> dict[str, Any]:
     """The part of a cache key that stands for the model."""
-    return read_json(record)["identity"]
+    return read_versioned(record, FORMAT)["identity"]
 
 
 def description(record: Path) -> str:
     """How tables and figures name the model."""
-    return read_json(record)["description"]
+    return read_versioned(record, FORMAT)["description"]
 
 
 def require_unchanged(model: Model, record: Path) -> None:
@@ -56,7 +67,9 @@ def runtime(model: Model, device: str) -> dict[str, str]:
 
     chosen = choose_device(device)
     dtype = str(choose_dtype(model.dtype, chosen)).removeprefix("torch.")
-    return {"device": chosen.type, "dtype": dtype}
+    # Workers and users' own classes ignore it, so their shards must not seem to differ in it.
+    heeded = dtype in get_args(type(model).model_fields["dtype"].annotation)
+    return {"device": chosen.type, **({"dtype": dtype} if heeded else {})}
 
 
 def _short_name(name: str) -> str:

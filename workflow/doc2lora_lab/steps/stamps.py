@@ -34,26 +34,25 @@ class Stamps:
         Without `track_code`, an edit of the code does not rerun the job: for steps that are
         expensive and keep their results outside the store.
         """
-        code = _code_digest(f"steps.{step.rpartition('.')[0]}") if track_code else None
-        record = {"step": step, "code": code, "settings": to_jsonable_python(settings)}
-        text = json.dumps(record, indent=1)
-        path = f"{self._folder}/{step}-{hashlib.sha256(text.encode()).hexdigest()[:16]}.json"
-        self._texts[path] = text
-        return path
+        return self._add(step, (), settings, track_code)
 
     def each(
         self, step: str, by: str, jobs: Mapping[Any, Mapping[str, Any]], *, track_code: bool = True
     ) -> Callable[[Any], str]:
         """An input function. `jobs` maps the values of the wildcards in `by` to their settings."""
-        paths = {
-            key if isinstance(key, tuple) else (key,): self.once(step, track_code=track_code, **job)
-            for key, job in jobs.items()
-        }
+        keyed = {key if isinstance(key, tuple) else (key,): job for key, job in jobs.items()}
+        paths = {key: self._add(step, key, job, track_code) for key, job in keyed.items()}
         return lambda wildcards: paths[tuple(wildcards[name] for name in by.split())]
 
     def all(self) -> list[str]:
         """Targets request these: Snakemake does not remake a missing input of a present output."""
         return list(self._texts)
+
+    def as_json(self) -> str:
+        return json.dumps({path: json.loads(text) for path, text in self._texts.items()})
+
+    def text(self, path: str) -> str:
+        return self._texts[path]
 
     def missing(self) -> list[str]:
         return [path for path in self._texts if not Path(path).exists()]
@@ -66,11 +65,27 @@ class Stamps:
         for name in paths:
             write_text(Path(name), self._texts[name])
 
+    def _add(self, step: str, job: tuple, settings: Mapping[str, Any], track_code: bool) -> str:
+        code = _code_digest(f"steps.{step.rpartition('.')[0]}") if track_code else None
+        # Without `job`, one that takes on another's settings would find its stamp already there.
+        record = {"step": step, "job": job, "code": code, "settings": to_jsonable_python(settings)}
+        text = json.dumps(record, indent=1)
+        path = f"{self._folder}/{step}-{hashlib.sha256(text.encode()).hexdigest()[:16]}.json"
+        self._texts[path] = text
+        return path
+
 
 def files_of(wildcards: Any, input: Any, output: Any) -> str:
     """A job's named files and its wildcards, for the step to receive as arguments."""
     files = {name: paths for name, paths in [*input.items(), *output.items()] if name != "stamp"}
-    return json.dumps({"files": files, "wildcards": dict(wildcards.items())})
+    named = {
+        p for _, paths in input.items() for p in ([paths] if isinstance(paths, str) else paths)
+    }
+    for_the_record = {
+        "outputs": list(output.keys()),
+        "unnamed": [path for path in input if path not in named],
+    }
+    return json.dumps({"files": files, "wildcards": dict(wildcards.items()), **for_the_record})
 
 
 @functools.cache

@@ -4,6 +4,7 @@ Snakemake deletes a job's outputs before running it and reruns jobs on a changed
 expensive is a rule's output. Rules write receipts that point here.
 """
 
+import json
 import platform
 import shutil
 import uuid
@@ -19,7 +20,19 @@ from doc2lora_lab.store.files import digest_of, read_json, sha256_of, write_json
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+UNREADABLE = (FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError)
+"""What reading a lost or damaged record of ours may raise."""
 _LIBRARIES = ["doc2lora-lab", "numpy", "torch", "transformers", "sentence-transformers"]
+
+
+class DamageError(InputError):
+    """The store does not hold what it should."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(
+            f"{folder} is missing or damaged. Run `doc2lora-lab audit --repair`, "
+            "and the next run will make it again."
+        )
 
 
 @dataclass(frozen=True)
@@ -29,7 +42,7 @@ class Artefact:
     kind: str
     folder: Path
     parts: Mapping[str, Any]
-    """Everything the content depends on. Whatever is left out can change without a recomputation."""
+    """Everything the content depends on. What is left out can change without a recomputation."""
 
     @property
     def key(self) -> str:
@@ -39,7 +52,14 @@ class Artefact:
         return (self.folder / MANIFEST).exists()
 
     def manifest(self) -> dict[str, Any]:
-        return read_versioned(self.folder / MANIFEST, FORMAT)
+        """It must be the manifest of this key, or a swapped shard could get a new receipt."""
+        try:
+            manifest = read_versioned(self.folder / MANIFEST, FORMAT)
+            if digest_of(manifest["parts"]) == self.key and isinstance(manifest["files"], dict):
+                return manifest
+        except UNREADABLE as error:
+            raise DamageError(self.folder) from error
+        raise DamageError(self.folder)
 
     def checksum(self) -> str:
         """One hash of all its files, as the manifest records them."""
@@ -81,9 +101,7 @@ class Artefact:
             if self.exists():
                 return
             if self.folder.exists():
-                raise InputError(
-                    f"{self.folder} has lost its manifest. Delete the folder and run again."
-                ) from error
+                raise DamageError(self.folder) from error
             raise
 
 
@@ -97,7 +115,7 @@ class Store:
     def at(self, kind: str, key: str) -> Artefact:
         """The artefact stored under a key, with the parts that its manifest gives."""
         folder = self.root / kind / key
-        return Artefact(kind, folder, read_versioned(folder / MANIFEST, FORMAT)["parts"])
+        return Artefact(kind, folder, Artefact(kind, folder, {}).manifest()["parts"])
 
     def workspace(self, artefact: Artefact) -> Path:
         """Where an artefact that takes long to make keeps its checkpoints until it is complete."""
@@ -113,7 +131,5 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
 
 
 def _library_versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
-    for name in _LIBRARIES:
-        versions |= {name: found.version for found in metadata.distributions(name=name)}
-    return versions
+    found = {name: d.version for name in _LIBRARIES for d in metadata.distributions(name=name)}
+    return {"python": platform.python_version(), **found}

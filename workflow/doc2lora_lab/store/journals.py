@@ -11,13 +11,14 @@ import threading
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from filelock import FileLock, Timeout
 
 from doc2lora_lab.progress import say
-from doc2lora_lab.store.artefacts import Store, read_versioned
+from doc2lora_lab.store.artefacts import UNREADABLE, Store, read_versioned
 from doc2lora_lab.store.files import digest_of, write_json
 
 FORMAT = 1
@@ -28,6 +29,10 @@ class Contents(NamedTuple):
     values: dict[str, Any]
     damaged: list[str]
     """The lines that fail their checksum, as `FILE:LINE`. They are not among the values."""
+
+
+def checksum_of(values: Mapping[str, Any], keys: Iterable[str]) -> str:
+    return digest_of([values.get(key) for key in keys])
 
 
 class Journal:
@@ -41,12 +46,20 @@ class Journal:
 
     @classmethod
     def at(cls, store: Store, kind: str, key: str) -> Self:
-        """The journal that a folder's header describes. Its `key` differs if that was edited."""
-        return cls(store, kind, read_versioned(store.root / kind / key / HEADER, FORMAT)["parts"])
+        """The journal under a key, to read. Its lines prove themselves without the header."""
+        journal = cls(store, kind, {})
+        journal.key, journal.folder = key, store.root / kind / key
+        return journal
+
+    def has_sound_header(self) -> bool:
+        try:
+            return digest_of(read_versioned(self.folder / HEADER, FORMAT)["parts"]) == self.key
+        except UNREADABLE:
+            return False
 
     def read(self) -> Contents:
         """Every sound entry. Of two under one key, the older holds."""
-        if (self.folder / HEADER).exists():
+        with suppress(*UNREADABLE):
             read_versioned(self.folder / HEADER, FORMAT)
         contents = Contents({}, [])
         for path in sorted(self.folder.glob("*.jsonl")):
@@ -62,9 +75,7 @@ class Journal:
         """Keep a value. Safe to call from several threads."""
         line = json.dumps({"key": key, "value": value, "sha256": self._checksum(key, value)})
         with self._appending:
-            if not (self.folder / HEADER).exists():
-                header = {"format": FORMAT, "kind": self.kind, "parts": self.parts}
-                write_json(self.folder / HEADER, header)
+            self._write_header()
             with self._own.open("ab") as stream:
                 stream.write(f"{line}\n".encode())
                 stream.flush()
@@ -90,8 +101,20 @@ class Journal:
         The same keys give the same voucher for as long as none of them is lost or changed.
         """
         values, wanted = self.read().values, sorted(set(keys))
-        checksum = digest_of([values.get(key) for key in wanted])
+        if values:
+            self._write_header()
+        checksum = checksum_of(values, wanted)
         return {"kind": self.kind, "key": self.key, "entries": wanted, "checksum": checksum}
+
+    def sound_lines(self, path: Path) -> bytes:
+        """One of its files without the damaged lines."""
+        lines = path.read_bytes().split(b"\n")[:-1]
+        return b"".join(line + b"\n" for line in lines if self._verified(line))
+
+    def _write_header(self) -> None:
+        if not (self.folder / HEADER).exists():
+            header = {"format": FORMAT, "kind": self.kind, "parts": self.parts}
+            write_json(self.folder / HEADER, header)
 
     def _checksum(self, key: str, value: Any) -> str:
         return digest_of([self.key, key, value])

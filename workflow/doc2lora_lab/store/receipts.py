@@ -1,12 +1,10 @@
 """Receipts: the small files by which a rule's output points into the store."""
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from doc2lora_lab.errors import InputError
-from doc2lora_lab.store.artefacts import Artefact, Store, read_versioned
+from doc2lora_lab.store.artefacts import Artefact, DamageError, Store, read_versioned
 from doc2lora_lab.store.files import write_json
 
 FORMAT = 1
@@ -24,20 +22,14 @@ def read_receipt(path: Path) -> dict[str, Any]:
 def redeem(store: Store, receipts: Iterable[Path]) -> list[Artefact]:
     """The artefacts that receipts name, after checking every byte of them."""
     return [
-        _verified(store, entry, receipt)
+        _verified(store, entry)
         for receipt in receipts
         for entry in read_receipt(receipt)["artefacts"]
     ]
 
 
-def _verified(store: Store, entry: dict[str, str], receipt: Path) -> Artefact:
-    try:
-        artefact = store.at(entry["kind"], entry["key"])
-        if artefact.checksum() == entry["checksum"] and not artefact.damaged_files():
-            return artefact
-    except (FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError, KeyError):
-        pass
-    raise InputError(
-        f"{store.root / entry['kind'] / entry['key']} is missing or damaged. "
-        f"Delete it and {receipt}, and the next run will make it again."
-    )
+def _verified(store: Store, entry: dict[str, str]) -> Artefact:
+    artefact = store.at(entry["kind"], entry["key"])
+    if artefact.checksum() != entry["checksum"] or artefact.damaged_files():
+        raise DamageError(artefact.folder)
+    return artefact

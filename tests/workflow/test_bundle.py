@@ -1,0 +1,137 @@
+"""Tables and figures from a bundle alone, what it must not hold, and archives that are no bundle."""
+
+import hashlib
+import io
+import json
+import re
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support.runs import Run
+from support.small_run import SECRET, audit_files, command, findings, products
+
+from doc2lora_lab.audit import unpacking
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.steps.bundled import bundled_files, shareable
+
+
+@pytest.fixture(scope="module")
+def archive(small_original, tmp_path_factory):
+    path = tmp_path_factory.mktemp("bundle") / "run.zip"
+    assert command("bundle", "pack", small_original.folder, "-o", path).exit_code == 0
+    return path
+
+
+def members(archive):
+    with zipfile.ZipFile(archive) as bundle:
+        return {name: bundle.read(name) for name in bundle.namelist()}
+
+
+def readable(name, data):
+    if not name.endswith(".parquet"):
+        return data.decode()
+    table = pd.read_parquet(io.BytesIO(data))
+    return table.to_json() + json.dumps(table.attrs)
+
+
+def quoted(archive, run):
+    """The titles and openings of abstracts in a run's corpora that an archive holds."""
+    text = " ".join(readable(*member) for member in members(archive).items())
+    found = set(re.findall(r"(?=\b((?:[a-z]{5} ){3}[a-z]{5}))", text))
+    papers = pd.concat(map(pd.read_parquet, run.path("corpora").glob("*/papers.parquet")))
+    return found & {*papers["title"], *papers["abstract"].str[:23]}
+
+
+def test_every_table_and_figure_of_the_paper_rebuilds_byte_for_byte(tiny, tmp_path, endpoint):
+    command("bundle", "pack", tiny.path(""), "-o", tmp_path / "tiny.zip")
+    command("bundle", "unpack", tmp_path / "tiny.zip", "--workdir", tmp_path)
+    laptop = Run(tmp_path, [Path("results/tiny/bundle.yaml")], "tiny", tiny.python)
+    asked = len(endpoint.requests)
+    assert "Warning" not in laptop.snakemake()
+    assert products(laptop) == products(tiny)
+    assert len(endpoint.requests) == asked and not (tmp_path / "results/store").exists()
+    assert findings(audit_files(laptop)) == {}
+    # Table 1 prints the titles of its two papers.
+    assert all(title in tiny.markdown("table1") for title in quoted(tmp_path / "tiny.zip", tiny))
+
+
+def test_it_holds_no_source_text_and_no_secret(archive, small_original, endpoint):
+    verdicts = "verdicts/incoherent/mock.parquet"
+    assert pd.read_parquet(small_original.path(verdicts))["titles"].map(len).all()
+    assert quoted(archive, small_original) == set()
+    held = {name: readable(name, data) for name, data in members(archive).items()}
+    assert {verdicts, "generations/incoherent.parquet"} < set(held)
+    for private in (SECRET, endpoint.url, str(small_original.folder)):
+        assert not any(private in text for text in held.values())
+
+
+def test_only_colours_may_differ_from_the_bundles_config(archive, tmp_path):
+    unpacking.unpack(archive, tmp_path)
+    run, config = tmp_path / "results/run", json.loads(members(archive)["bundle.json"])["config"]
+    config["spaces"]["letters"]["colour"] = "#000000"
+    assert bundled_files(run, config)
+    with pytest.raises(InputError, match='protocol was unset and is now "as_published"'):
+        bundled_files(run, config | {"protocol": "as_published"})
+    with pytest.raises(InputError, match="exists"):
+        unpacking.unpack(archive, tmp_path)
+
+
+def test_entries_may_be_named_like_the_settings_that_are_withheld():
+    config = {"spaces": {"body": {"kind": "d2l"}}, "judges": {"j": {"body": {"key": SECRET}}}}
+    shared = shareable(config)
+    assert shared["spaces"] == config["spaces"] and SECRET not in str(shared)
+    assert shareable(shared) == shared
+
+
+def test_a_damaged_run_is_not_packed(small, tmp_path):
+    small.path("scores/labeling/incoherent.parquet").write_bytes(b"edited")
+    with pytest.raises(InputError, match=r"incoherent\.parquet is corrupt"):
+        command("bundle", "pack", small.folder, "-o", tmp_path / "bad.zip")
+    assert not list(tmp_path.glob("*.zip"))
+
+
+def with_file(name):
+    def change(files, manifest):
+        files[name], manifest["files"][name] = b"{}", hashlib.sha256(b"{}").hexdigest()
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (with_file("../outside.json"), "which no bundle holds"),
+        (with_file("scores/../../../outside.json"), "which no bundle holds"),
+        (with_file("/scores/outside.json"), "which no bundle holds"),
+        (with_file("scores\\..\\outside.json"), "which no bundle holds"),
+        (with_file("stamps/render.json"), "which no bundle holds"),
+        (with_file("summaries/corpora.json/inside.json"), "one place"),
+        (lambda files, _: files.update({"ATTRIBUTION.md": b"edited"}), "fails its checksum"),
+        (lambda files, _: files.update({"scores/more.json": b"{}"}), "not those that it lists"),
+        (lambda files, _: files.pop("ATTRIBUTION.md"), "not those that it lists"),
+        (lambda _, manifest: manifest.update(format=2), "newer doc2lora-lab"),
+        (lambda _, manifest: manifest.update(files=3), "no bundle"),
+        (lambda _, manifest: manifest["config"].update(name="../outside"), "not valid"),
+        (lambda _, manifest: manifest["config"].update(__use_yte__=True), "unknown key"),
+    ],
+)
+def test_an_altered_archive_is_refused_and_leaves_nothing(archive, tmp_path, change, words):
+    files = members(archive)
+    change(files, manifest := json.loads(files.pop("bundle.json")))
+    with zipfile.ZipFile(altered := tmp_path / "altered.zip", "w") as bundle:
+        for name, data in (files | {"bundle.json": json.dumps(manifest)}).items():
+            bundle.writestr(name, data)
+    with pytest.raises(InputError, match=words):
+        unpacking.unpack(altered, tmp_path / "deep/laptop")
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == [altered]
+
+
+def test_a_cut_or_oversized_archive_is_refused(archive, tmp_path, monkeypatch):
+    (cut := tmp_path / "cut.zip").write_bytes(archive.read_bytes()[:-100])
+    with pytest.raises(InputError, match="damaged"):
+        unpacking.unpack(cut, tmp_path)
+    monkeypatch.setattr(unpacking, "MAX_BYTES", 1000)
+    with pytest.raises(InputError, match="larger than any bundle"):
+        unpacking.unpack(archive, tmp_path)

@@ -1,0 +1,46 @@
+"""What must not cost an embedding. test_audit.py has the changed template, which must."""
+
+import shutil
+from dataclasses import replace
+
+from support.counting_space import logged
+from support.small_run import TARGETS, audit_files, findings, products
+
+from doc2lora_lab.resources import PACKAGE
+
+
+def test_every_job_can_run_again_elsewhere_without_a_model(small, tmp_path, monkeypatch, endpoint):
+    """A copy is moved, loses .snakemake/ and is touched; the package is edited and reinstalled."""
+    run = replace(small, folder=small.folder.rename(tmp_path / "moved"))
+    shutil.rmtree(run.folder / ".snakemake")
+    for path in run.folder.rglob("*"):
+        path.touch()
+    assert findings(audit_files(run)) == {}
+
+    copied = shutil.copytree(PACKAGE, tmp_path / "site/doc2lora_lab")
+    for module in copied.rglob("*.py"):
+        module.write_text(module.read_text() + "# A comment.\n")
+    monkeypatch.setenv("PYTHONPATH", str(copied.parent))
+    calls, tables, stored = (run.folder / "calls.log").read_text(), products(run), everything(run)
+    stamps, asked = set(run.path("stamps").glob("embed.*")), len(endpoint.requests)
+
+    assert "rule embed:" in run.snakemake(*TARGETS)
+    assert stamps.isdisjoint(run.path("stamps").iterdir())
+    assert (run.folder / "calls.log").read_text() == calls
+    assert (products(run), everything(run), len(endpoint.requests)) == (tables, stored, asked)
+
+
+def test_a_new_space_embeds_only_for_itself_and_new_looks_embed_nothing(small):
+    new = {"kind": "custom", "class": "letters.py:Letters", "options": {"log": "new.log"}}
+    spaces = {"titles": {"label": "Restyled", "colour": "#112233"}, "new": new}
+    methods = {"more": {"kind": "space", "space": "titles"}}
+    calls, stored = (small.folder / "calls.log").read_text(), small.stored("embeddings")
+    small.snakemake("table2", overrides={"spaces": spaces, "methods": methods})
+    assert {"Restyled", "new"} < set(small.cells("table2")["column"])
+    assert (small.folder / "calls.log").read_text() == calls
+    assert len(logged(small.folder / "new.log", "embed")) == 100
+    assert stored.items() < small.stored("embeddings").items()
+
+
+def everything(run):
+    return [run.stored(kind) for kind in ("embeddings", "transforms", "points", "generations")]

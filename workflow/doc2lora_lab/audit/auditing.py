@@ -1,0 +1,77 @@
+"""The audit of a run, from its parts."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from doc2lora_lab.audit import files, settings
+from doc2lora_lab.audit.caches import Caches
+from doc2lora_lab.audit.reading import size_of
+from doc2lora_lab.audit.report import Item, Report, State
+from doc2lora_lab.audit.runs import Job, Run
+from doc2lora_lab.audit.store import StoreCheck
+from doc2lora_lab.errors import InputError
+
+
+def audit(run: Run, configs: Sequence[Path] = (), recompute: int = 0) -> Report:
+    """Without `configs`, settings are compared with the files that the run was started with."""
+    if configs:
+        return audit_against(
+            run, settings.planned_stamps(run, settings.Config(configs, {})), recompute
+        )
+    try:
+        stamps = settings.planned_stamps(run, settings.last_config(run))
+    except InputError as error:
+        report = audit_against(run, settings.written_stamps(run), recompute)
+        report.notes.append(
+            f"Changes of settings or code since the last run were not sought. {error}"
+        )
+        return report
+    return audit_against(run, stamps, recompute)
+
+
+def audit_against(run: Run, stamps: settings.Stamps, recompute: int = 0) -> Report:
+    overtaken = dict(files.overtaken(run))
+    stale = overtaken | dict(settings.outdated(run, stamps) if stamps else ())
+    leftovers = _leftovers(run, overtaken)
+    jobs = dict.fromkeys(job for job in run.jobs if job not in leftovers)
+
+    items = [
+        *_marked(files.check_outputs(run, jobs), stale),
+        *files.check_inputs(run, jobs),
+        *files.check_hub_models(jobs),
+        *_left_over(run, leftovers),
+    ]
+    reported = {item.path for item in items if item.is_finding}
+    items += files.strays(run, lambda path: not reported.isdisjoint([path, *path.parents]))
+    store = StoreCheck(run, jobs)
+    items += store.items.values()
+
+    in_doubt = run.downstream(job for item in items if item.is_finding for job in item.redo)
+    caches = Caches((job for job in jobs if job not in in_doubt), store)
+    caches.check()
+    notes = list(caches.recompute(recompute)) if recompute else []
+    for item in items:
+        if item.is_finding and item.redo:
+            item.affects = run.products(run.downstream(item.redo))
+    return Report(run.folder, items, notes)
+
+
+def _leftovers(run: Run, overtaken: Iterable[Job]) -> set[Job]:
+    """Jobs that a later run has passed by, and on which no table or figure rests."""
+    written = settings.written_stamps(run)
+    passed_by = [job for job, _ in settings.outdated(run, written)] if written else []
+    needed = run.upstream(job for job in run.jobs if run.products([job]))
+    return run.downstream([*passed_by, *overtaken]) - needed
+
+
+def _marked(items: Iterable[Item], stale: dict[Job, str]) -> Iterator[Item]:
+    for item in items:
+        if item.state == State.OK and item.redo[0] in stale:
+            item.state, item.detail = State.STALE, stale[item.redo[0]]
+        yield item
+
+
+def _left_over(run: Run, leftovers: set[Job]) -> Iterator[Item]:
+    detail = "it was made under earlier settings"
+    for path in sorted(path for job in leftovers for path in job.files() if path.exists()):
+        yield Item(path, files.group_of(run, path), size_of([path]), State.ORPHANED, detail, True)

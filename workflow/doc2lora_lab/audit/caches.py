@@ -1,0 +1,133 @@
+"""Embedding caches as wholes: the shards of one space on one corpus."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from doc2lora_lab.audit.report import State
+from doc2lora_lab.audit.runs import Job
+from doc2lora_lab.audit.store import StoreCheck, folder_of
+from doc2lora_lab.corpora.bucket_index import read_digests
+from doc2lora_lab.steps.kept_config import differences
+from doc2lora_lab.steps.provenance import located
+from doc2lora_lab.steps.shard_keys import Embedding
+from doc2lora_lab.store.files import digest_of, read_json
+from doc2lora_lab.store.shards import IDS, VECTORS
+
+_EMBED = "embed.embed"
+_ROWS_MEASURED = 16
+"""Of each shard. A fault in the making shows in all rows, and a later one in the checksum."""
+_ROUNDING = 0.01
+_TOLERANCE = {"float32": 0.01}
+_HALF_PRECISION_TOLERANCE = 0.05
+
+
+class Shard(NamedTuple):
+    folder: Path
+    job: Job
+    bucket: str
+
+    def papers(self) -> list[dict[str, Any]]:
+        from doc2lora_lab.corpora.buckets import read_bucket
+
+        return read_bucket(Path(self.job.named("buckets")[0]), self.bucket)
+
+    def wanted_ids(self) -> list[str]:
+        import pyarrow.parquet as pq
+
+        files = sorted(Path(self.job.named("buckets")[0], self.bucket).glob("*.parquet"))
+        tables = (pq.ParquetFile(file).read(["paper_id"]) for file in files)
+        return sorted(paper for table in tables for paper in table["paper_id"].to_pylist())
+
+    def vectors(self) -> np.ndarray:
+        return np.load(self.folder / VECTORS, mmap_mode="r")
+
+
+class Caches:
+    """Those of jobs with sound inputs and shards. What it finds goes onto the store's items."""
+
+    def __init__(self, jobs: Iterable[Job], store: StoreCheck) -> None:
+        self._store = store
+        self._shards: dict[str, list[Shard]] = defaultdict(list)
+        for job in (job for job in jobs if job.step == _EMBED):
+            wildcards, parts = job.record["wildcards"], job.record["settings"]["parts"]
+            buckets = read_digests(Path(job.named("buckets")[0]), int(wildcards["part"]), parts)
+            self._shards["{space} on {corpus} ({papers})".format(**wildcards)] += [
+                Shard(folder_of(entry), job, bucket)
+                for entry, bucket in zip(job.receipt["artefacts"], buckets, strict=True)
+            ]
+
+    def check(self) -> None:
+        for shards in filter(None, self._shards.values()):
+            embedding = _embedding(shards[0])
+            makings = [_making(self._store.manifests[shard.folder]) for shard in shards]
+            commonest = Counter(map(digest_of, makings)).most_common(1)[0][0]
+            usual = next(making for making in makings if digest_of(making) == commonest)
+            unit_rows = embedding.space.has_unit_rows and "supplied" not in usual
+            for shard, making in zip(shards, makings, strict=True):
+                if sorted(read_json(shard.folder / IDS)) != shard.wanted_ids():
+                    self._flag(shard, State.CORRUPT, "its ids are not those of its papers")
+                elif unit_rows and not _could_be_means_of_unit_rows(shard.vectors()):
+                    self._flag(shard, State.CORRUPT, "its vectors are no means of unit rows")
+                elif making != usual:
+                    change = next(iter(differences(usual, making).values()))
+                    self._flag(shard, State.STALE, f"unlike the rest of its cache: {change}")
+
+    def recompute(self, count: int) -> Iterator[str]:
+        """Embed `count` papers of each cache again. Yields how far they are from those stored."""
+        for name, shards in self._shards.items():
+            manifests = [self._store.manifests[shard.folder] for shard in shards]
+            if not shards or "supplied" in manifests[0]["parts"]:
+                continue
+            distances = dict(_distances(shards, [m["rows"] for m in manifests], count))
+            limit = _TOLERANCE.get(manifests[0].get("dtype", ""), _HALF_PRECISION_TOLERANCE)
+            apart = [shard for shard, distance in distances.items() if not distance <= limit]
+            worst = f"differ by up to {max(distances.values()):.2%} of their length"
+            # If no sampled shard agrees, the model has changed, and the others are no better.
+            for shard in shards if len(apart) == len(distances) else apart:
+                self._flag(shard, State.STALE, f"recomputed vectors of {name} {worst}")
+            yield f"Recomputed vectors of {name} {worst}; the limit is {limit:.0%}."
+
+    def _flag(self, shard: Shard, state: State, detail: str) -> None:
+        item = self._store.items[shard.folder]
+        item.state, item.detail, item.set_aside = state, detail, [shard.folder]
+
+
+def _embedding(shard: Shard) -> Embedding:
+    return Embedding.model_validate(shard.job.record["settings"]["embedding"])
+
+
+def _making(manifest: dict[str, Any]) -> dict[str, Any]:
+    """What all shards of a cache must share, including what `dtype: auto` came to."""
+    parts = {key: value for key, value in manifest["parts"].items() if key != "texts"}
+    return parts | {"dtype": manifest.get("dtype"), "shape": manifest.get("shape", [])[1:]}
+
+
+def _could_be_means_of_unit_rows(vectors: np.ndarray) -> bool:
+    sample = vectors[:: max(1, len(vectors) // _ROWS_MEASURED)].astype(np.float32)
+    lengths = np.linalg.norm(sample, axis=-1)
+    return bool(((lengths > 0) & (lengths <= 1 + _ROUNDING)).all())
+
+
+def _distances(shards: list[Shard], rows: list[int], count: int) -> Iterator[tuple[Shard, float]]:
+    """For each sampled shard, the largest distance as a share of the stored vector's length."""
+    from doc2lora_lab.steps.embed import model_encoder
+    from doc2lora_lab.steps.models import require_unchanged
+
+    job, embedding, starts = shards[0].job, _embedding(shards[0]), np.cumsum([0, *rows])
+    require_unchanged(embedding.space, located(job.named("model")[0]))
+    encode = model_encoder(embedding, "auto", list(map(Path, job.named("transforms"))))
+    drawn = np.random.default_rng(0).choice(starts[-1], min(count, starts[-1]), replace=False)
+    for shard, start, end in zip(shards, starts, starts[1:], strict=False):
+        if len(own := np.sort(drawn[(start <= drawn) & (drawn < end)]) - start):
+            papers = shard.papers()
+            again = encode([papers[row] for row in own]).astype(np.float32).reshape(len(own), -1)
+            stored = shard.vectors()[own].astype(np.float32).reshape(len(own), -1)
+            if again.shape != stored.shape:
+                yield shard, float("inf")
+                continue
+            lengths = np.linalg.norm(stored, axis=1).clip(1e-6)
+            yield shard, float((np.linalg.norm(again - stored, axis=1) / lengths).max())

@@ -1,0 +1,152 @@
+"""A run as its job records tell it: which job made each file, and from what."""
+
+import contextlib
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.steps.kept_config import KEPT_CONFIG
+from doc2lora_lab.steps.layout import RESULTS
+from doc2lora_lab.steps.provenance import FORMAT, RECORDS, Contents
+from doc2lora_lab.store.artefacts import UNREADABLE, read_versioned
+from doc2lora_lab.store.files import digest_of, sha256_of
+from doc2lora_lab.store.receipts import read_receipt
+
+PRODUCTS = ("tables", "figures", "report")
+"""The folders of what people read."""
+
+
+@dataclass(eq=False)
+class Job:
+    path: Path
+    record: dict[str, Any]
+    outputs: dict[str, Contents]
+    """Without those that a later job has written again."""
+
+    @property
+    def step(self) -> str:
+        return self.record["step"]
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        return self.record["inputs"]
+
+    def named(self, name: str) -> list[str]:
+        return self.record["files"].get(name, [])
+
+    def files(self) -> dict[Path, str]:
+        """Every file that it wrote, with its SHA-256."""
+        return {
+            Path(output, name): sha256
+            for output, held in self.outputs.items()
+            for name, sha256 in ({"": held} if isinstance(held, str) else held).items()
+        }
+
+    def intact(self, name: str) -> Path | None:
+        """A small named output, if it is as the job left it."""
+        for output in self.named(name):
+            if Path(output).is_file() and sha256_of(Path(output)) == self.outputs.get(output):
+                return Path(output)
+        return None
+
+    @cached_property
+    def receipt(self) -> dict[str, Any]:
+        """The `artefacts` and `journals` of the store that it used."""
+        path = self.intact("receipt")
+        return {"artefacts": [], "journals": []} | (read_receipt(path) if path else {})
+
+
+class Run:
+    """Its paths start at the working directory, which must be the current one."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.unreadable: list[Path] = []
+        self.jobs: list[Job] = []
+        self.makers: dict[str, Job] = {}
+        self._readers: dict[str, list[Job]] = defaultdict(list)
+        records = dict(self._records())
+        for path in sorted(records, key=lambda path: -records[path]["finished"]):
+            own = {k: v for k, v in records[path]["outputs"].items() if k not in self.makers}
+            if own:
+                self.jobs.insert(0, job := Job(path, records[path], own))
+                self.makers |= dict.fromkeys(own, job)
+                for name in job.inputs:
+                    self._readers[name].append(job)
+
+    def holds(self, path: str | Path) -> bool:
+        return Path(path).is_relative_to(self.folder)
+
+    def section(self, path: str | Path) -> str:
+        """The first part of a path inside the run, such as `tables`."""
+        return Path(path).relative_to(self.folder).parts[0] if self.holds(path) else ""
+
+    def products(self, jobs: Iterable[Job]) -> list[str]:
+        """The names of the tables and figures that these jobs made."""
+        made = (output for job in jobs for output in job.outputs)
+        return sorted({Path(path).stem for path in made if self.section(path) in PRODUCTS})
+
+    def readers(self, path: str) -> list[Job]:
+        return self._readers.get(path, [])
+
+    def downstream(self, jobs: Iterable[Job]) -> set[Job]:
+        """These jobs and all that rest on them."""
+        return _closure(jobs, lambda job: (r for path in job.outputs for r in self.readers(path)))
+
+    def upstream(self, jobs: Iterable[Job]) -> set[Job]:
+        """These jobs and all that they rest on."""
+        return _closure(jobs, lambda job: filter(None, map(self.makers.get, job.inputs)))
+
+    def beside(self) -> list["Run"]:
+        """The other runs that share its store."""
+        return [Run(folder) for folder in _runs_in(Path(RESULTS)) if folder != self.folder]
+
+    def _records(self) -> Iterator[tuple[Path, dict[str, Any]]]:
+        for path in sorted((self.folder / RECORDS).glob("[!.]*.json")):
+            with contextlib.suppress(*UNREADABLE):
+                record = read_versioned(path, FORMAT)
+                if record.pop("sha256") == digest_of(record):
+                    yield path, record
+                    continue
+            self.unreadable.append(path)
+
+
+@contextlib.contextmanager
+def opened(given: Path | None) -> Iterator[Run]:
+    """A run, from within its working directory. Given that directory or none, the latest run."""
+    start = Path(os.path.abspath(given or "."))  # noqa: PTH100 (results/ is often a link)
+    found = [start] if (start / RECORDS).is_dir() else _runs_in(start) + _runs_in(start / RESULTS)
+    if not found:
+        raise InputError(
+            f"There is no run with a finished job in {start}. Give a folder such as results/demo."
+        )
+    folder = max(found, key=_last_started)
+    if folder.parent.name != RESULTS:
+        raise InputError(f"A run lies in a folder named {RESULTS}. Rename {folder.parent}.")
+    with contextlib.chdir(folder.parents[1]):
+        run = Run(Path(RESULTS, folder.name))
+        if run.jobs and not any(map(run.holds, run.makers)):
+            raise InputError(f"{folder} was renamed. Give it the `name` of its config again.")
+        yield run
+
+
+def _runs_in(results: Path) -> list[Path]:
+    return sorted(records.parent for records in results.glob(f"*/{RECORDS}"))
+
+
+def _last_started(folder: Path) -> float:
+    return (folder / KEPT_CONFIG).stat().st_mtime if (folder / KEPT_CONFIG).exists() else 0
+
+
+def _closure(jobs: Iterable[Job], neighbours: Callable[[Job], Iterable[Job]]) -> set[Job]:
+    found, pending = set(), list(jobs)
+    while pending:
+        if (job := pending.pop()) not in found:
+            found.add(job)
+            pending += neighbours(job)
+    return found

@@ -1,0 +1,139 @@
+"""Everything in the store, and whether it is what the run's receipts name."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from doc2lora_lab.audit.artefacts import Checked, check_artefact
+from doc2lora_lab.audit.files import stray
+from doc2lora_lab.audit.reading import in_parallel, size_of
+from doc2lora_lab.audit.report import Item, State
+from doc2lora_lab.audit.runs import Job, Run
+from doc2lora_lab.steps.layout import STORE
+from doc2lora_lab.store.artefacts import MANIFEST
+from doc2lora_lab.store.files import digest_of
+from doc2lora_lab.store.journals import HEADER, Journal, checksum_of
+
+Entry = dict[str, Any]
+"""What a receipt says of an artefact or a journal."""
+
+_KEY = "[0-9a-f]" * 64
+_LOCKS, _UNFINISHED = "locks", "unfinished"
+_UNUSED = "no run refers to it"
+
+
+def folder_of(entry: Entry) -> Path:
+    return STORE.root / entry["kind"] / entry["key"]
+
+
+def entries_of(job: Job) -> list[Entry]:
+    # A judge that abstains from every question has no journal.
+    journals = [voucher for voucher in job.receipt["journals"] if voucher["entries"]]
+    return [*job.receipt["artefacts"], *journals]
+
+
+class StoreCheck:
+    """`items` are by folder. `manifests` are those of the artefacts found sound."""
+
+    def __init__(self, run: Run, jobs: Collection[Job]) -> None:
+        self._claims: dict[Path, list[tuple[Job, Entry]]] = defaultdict(list)
+        for job in jobs:
+            for entry in entries_of(job):
+                self._claims[folder_of(entry)].append((job, entry))
+        self.items: dict[Path, Item] = {}
+        self.manifests: dict[Path, dict[str, Any]] = {}
+
+        sizes = {folder: size_of([folder]) for folder in self._walk()}
+        journals = {folder for folder in sizes if _is_journal(folder)}
+        artefacts = {folder: size for folder, size in sizes.items() if folder not in journals}
+        for folder, checked in in_parallel("Checking the store", check_artefact, artefacts).items():
+            self._judge_artefact(self._add(folder, sizes[folder]), checked)
+        for folder in sorted(journals):
+            self._judge_journal(self._add(folder, sizes[folder]))
+        for folder in sorted(self._claims.keys() - sizes.keys()):
+            item = self._add(folder, 0)
+            item.state, item.detail = State.MISSING, "a receipt names it"
+
+        used = {folder_of(e) for other in run.beside() for j in other.jobs for e in entries_of(j)}
+        used |= self._claims.keys()
+        for folder in sizes.keys() - used - set(self._points_behind(used)):
+            if (item := self.items[folder]).state == State.OK:
+                item.state, item.detail, item.harmless = State.ORPHANED, _UNUSED, True
+
+    def _walk(self) -> Iterator[Path]:
+        """The folders of artefacts and journals. Whatever else is there becomes an item."""
+        for kind in sorted(STORE.root.glob("[!.]*")):
+            if kind.is_file():
+                self.items[kind] = stray(kind, STORE.root.name)
+            for path in sorted(kind.iterdir()) if kind.is_dir() and kind.name != _LOCKS else ():
+                if kind.name == _UNFINISHED or path.name.startswith(".partial-"):
+                    item = self._add(path, size_of([path]))
+                    item.state, item.harmless = State.ORPHANED, True
+                    item.detail = "a job is at work on it, or was killed"
+                elif path.is_dir() and path.match(_KEY):
+                    yield path
+                elif not path.name.startswith("."):
+                    self.items[path] = stray(path, _group(path))
+
+    def _add(self, folder: Path, size: int) -> Item:
+        users = [job for job, _ in self._claims.get(folder, [])]
+        return self.items.setdefault(folder, Item(folder, _group(folder), size, redo=users))
+
+    def _judge_artefact(self, item: Item, checked: Checked) -> None:
+        if checked.fault:
+            item.state, item.detail, item.set_aside = State.CORRUPT, checked.fault, [item.path]
+            return
+        self.manifests[item.path] = checked.manifest
+        self._add_strays(item.path, {MANIFEST, *checked.manifest["files"]})
+        claims = self._claims.get(item.path, [])
+        if behind := [job for job, entry in claims if entry["checksum"] != checked.checksum]:
+            item.state, item.redo = State.STALE, behind
+            item.detail = "it has been made again since this run's receipt was written"
+
+    def _judge_journal(self, item: Item) -> None:
+        journal = Journal.at(STORE, item.path.parent.name, item.path.name)
+        values, damaged = journal.read()
+        self._add_strays(item.path, {HEADER, *(path.name for path in item.path.glob("*.jsonl"))})
+        short = [
+            job
+            for job, voucher in self._claims.get(item.path, [])
+            if checksum_of(values, voucher["entries"]) != voucher["checksum"]
+        ]
+        files = list(dict.fromkeys(Path(line.rpartition(":")[0]) for line in damaged))
+        # Its next user writes a header that a repair has set aside.
+        if (item.redo or (item.path / HEADER).exists()) and not journal.has_sound_header():
+            item.state, item.detail = State.CORRUPT, "its header is missing or damaged"
+            item.set_aside = [*files, item.path / HEADER]
+        elif damaged:
+            item.state, item.set_aside, item.redo = State.CORRUPT, files, short
+            item.detail = (
+                f"{len(damaged):,} of its lines are damaged, first {Path(damaged[0]).name}"
+            )
+        elif short:
+            item.state, item.detail, item.redo = State.MISSING, "it has lost entries", short
+
+    def _add_strays(self, folder: Path, expected: Collection[str]) -> None:
+        for path in folder.iterdir():
+            if path.name not in expected and not path.name.startswith("."):
+                self.items[path] = stray(path, _group(folder))
+
+    def _points_behind(self, used: Iterable[Path]) -> Iterator[Path]:
+        """No receipt names the stored sums of members. The generations made from them do."""
+        wanted = {
+            digest_of([parts["model"], parts["request"].get(role)])
+            for folder in used
+            if "request" in (parts := self.manifests.get(folder, {}).get("parts", {}))
+            for role in ("members", "match")
+        }
+        for folder, manifest in self.manifests.items():
+            if digest_of([manifest["parts"].get(key) for key in ("model", "members")]) in wanted:
+                yield folder
+
+
+def _is_journal(folder: Path) -> bool:
+    return (folder / HEADER).exists() or any(folder.glob("*.jsonl"))
+
+
+def _group(folder: Path) -> str:
+    return f"{STORE.root.name}/{folder.parent.name}"

@@ -1,0 +1,127 @@
+"""`doc2lora-lab audit`: is every file of a run what its records say?"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from doc2lora_lab.cli.options import config_files
+from doc2lora_lab.errors import InputError
+
+if TYPE_CHECKING:
+    from doc2lora_lab.audit.report import Item, Report
+
+RunDir = Annotated[
+    Path | None,
+    typer.Argument(help="Such as results/demo. The default is the latest run under results/."),
+]
+_LISTED = 5
+
+
+def audit(
+    run_dir: RunDir = None,
+    config: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE", help="Compare with this config, not the files that the run was given."
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    recompute: Annotated[
+        int, typer.Option(metavar="N", min=0, help="Embed N papers of each cache again.")
+    ] = 0,
+    repair: Annotated[
+        bool, typer.Option("--repair", help="Set aside what is bad, for the next run to rebuild.")
+    ] = False,
+    trace: Annotated[
+        str | None, typer.Option(metavar="TABLE", help="Show what a table or figure rests on.")
+    ] = None,
+) -> None:
+    """Check a run's caches, inputs and tables. The exit status is 1 if anything is wrong."""
+    from doc2lora_lab.audit.runs import opened
+
+    configs = config_files(config)
+    if trace is not None:
+        from doc2lora_lab.audit import trace as tracing
+
+        if configs or recompute or repair:
+            raise InputError("--trace only reads the records. Give it alone, or with --json.")
+        with opened(run_dir) as run:
+            found = tracing.trace(run, trace)
+        print(json.dumps(found, indent=1) if as_json else "\n".join(_trace_lines(found)))
+        return
+
+    from doc2lora_lab.audit import auditing
+    from doc2lora_lab.audit import repair as repairing
+
+    with opened(run_dir) as run:
+        report = auditing.audit(run, configs, recompute)
+        if repair:
+            repairing.repair(run, report)
+    if as_json:
+        print(json.dumps(report.as_json(), indent=1))
+    else:
+        print("\n".join([*_table(report), "", *_verdict(report)]))
+    raise typer.Exit(1 if report.findings else 0)
+
+
+def _table(report: "Report") -> Iterator[str]:
+    from rich.filesize import decimal
+
+    totals = report.totals()
+    states = [key for key in next(iter(totals.values()), {}) if key != "bytes"]
+    width = max(map(len, [str(report.run), *totals]))
+    yield f"{report.run!s:{width}}{''.join(f'{state:>10}' for state in states)}{'size':>12}"
+    for group, total in totals.items():
+        counts = "".join(f"{f'{total[state]:,}' if total[state] else '-':>10}" for state in states)
+        yield f"{group:{width}}{counts}{decimal(total['bytes']):>12}"
+
+
+def _verdict(report: "Report") -> Iterator[str]:
+    from rich.filesize import decimal
+
+    alike: dict[str, list[Item]] = defaultdict(list)
+    for item in report.findings:
+        alike[f"{item.state}: {item.detail}"].append(item)
+    for heading, items in alike.items():
+        yield heading
+        yield from (f"  {path}" for path in _some([str(item.path) for item in items]))
+        if affected := sorted({name for item in items for name in item.affects}):
+            yield f"  affects {', '.join(_some(affected))}"
+    yield from report.notes
+    if unused := report.unused:
+        size = decimal(sum(item.size for item in unused))
+        yield f"{len(unused):,} orphans ({size}) are left from earlier settings or jobs. No fault."
+    count = len(report.findings)
+    yield f"{count:,} finding{'s' * (count > 1)}." if count else "No findings."
+    if report.set_aside:
+        folder = Path(*report.set_aside[0].parts[:3])
+        yield f"Set aside {len(report.set_aside):,} paths in {folder}. Run the workflow again."
+    elif any(item.redo or item.set_aside for item in report.findings):
+        yield "With --repair, what is bad is set aside and the next run makes it again."
+
+
+def _trace_lines(trace: dict[str, Any]) -> Iterator[str]:
+    yield f"{trace['name']} of {trace['run']} rests on {len(trace['jobs']):,} jobs."
+    steps = defaultdict(list)
+    for job in trace["jobs"]:
+        steps[job["step"]].append(job)
+    for step, jobs in steps.items():
+        yield f"\n{step}"
+        for job in jobs:
+            yield from (f"  {sha256[:12]}  {path}" for path, sha256 in job["outputs"].items())
+            stored = [f"{sha256[:12]}  {path}" for path, sha256 in job["stored"].items()]
+            yield from (f"    {line}" for line in _some(stored))
+    for heading, key in {"Model revisions": "models", "Raw files": "raw_files"}.items():
+        yield f"\n{heading}"
+        yield from (f"  {checksum}  {name}" for name, checksum in trace[key].items())
+    yield "\nSeeds"
+    yield from (f"  {value}  {key} of {step}" for step, key, value in trace["seeds"])
+
+
+def _some(lines: list[str]) -> list[str]:
+    more = len(lines) - _LISTED
+    return [*lines[:_LISTED], f"and {more:,} more (see --json)"] if more > 1 else lines
