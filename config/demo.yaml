@@ -46,7 +46,15 @@ methods:
     kind: in_context
     chat: &base_model {kind: local, model: HuggingFaceTB/SmolLM2-135M-Instruct}
     experiments:
-      labeling: {members: 10, pick: central, abstract_chars: 600, one_line: true}
+      labeling:
+        members: 10
+        pick: central
+        abstract_chars: 600
+        one_line: true
+        # So small a model repeats the question first. It gets the room and clean-up that ICAE does.
+        max_new_tokens: 28
+        cleanup: sentence
+  # The paper's KeyLLM has a large hosted model. This one seldom lists keywords when asked to.
   keyllm: {label: KeyLLM, kind: keyllm, chat: *base_model, pick: central, max_new_tokens: 48}
   bertopic: {label: BERTopic, kind: bertopic}
   actpatch: {kind: space, space: actpatch}
@@ -115,7 +123,7 @@ benchmarks:
   main: d2l_small
   baselines: [minilm, e5]
   controls:
-    retrain_before: 2021
+    retrain_before: 2023  # Earlier years leave under 1,000 tuples.
     retrain_spaces: [d2l_small]
     topic_split_year: 2021
     pooling_papers: 200
