@@ -1,14 +1,15 @@
+import csv
 import gzip
 import zipfile
-from collections import Counter
 
 import pytest
-from doc2lora_lab.corpora.aps import read_articles
-from doc2lora_lab.corpora.funnel import Funnel
-from doc2lora_lab.corpora.pacs import read_assignments, read_pacs_names
-from doc2lora_lab.errors import InputError
 from support.openalex_runs import from_snapshot, rows, stage
 from support.raw_corpora import write_aps, write_snapshot
+
+from doc2lora_lab.corpora.aps import read_articles
+from doc2lora_lab.corpora.funnel import Funnel
+from doc2lora_lab.corpora.pacs import read_assignments
+from doc2lora_lab.errors import InputError
 
 A, B, C = (f"10.1103/physrevb.{n}" for n in (1, 2, 3))
 ARTICLES = [
@@ -99,11 +100,17 @@ def test_a_bad_pacs_code_is_located(tmp_path):
     assert [row["location"] for row in funnel.rejected()] == ["line 2: optics"]
 
 
-def test_the_real_pacs_scheme(reference):
-    names = read_pacs_names(reference / "data/pacs/pacs2010.csv")
-    assert Counter(map(len, names)) == {1: 10, 2: 67, 5: 717, 8: 3051 + 726}
-    assert (names["0"], names["47"], names["47.27"]) == (
-        "GENERAL",
-        "Fluid dynamics",
-        "Turbulent flows",
-    )
+def test_every_code_of_the_real_pacs_scheme_is_read(reference, tmp_path):
+    with (reference / "data/pacs/pacs2010.csv").open(encoding="utf-8") as file:
+        codes = [row["code"] for row in csv.DictReader(file) if int(row["level"]) >= 3]
+    (tmp_path / "pacs.csv").write_text("doi,pacs\n" + "".join(f"{A},{code}\n" for code in codes))
+    assert read_assignments(tmp_path / "pacs.csv", Funnel())["code"].to_pylist() == codes
+    assert len(codes) == 717 + 3051 + 726
+
+
+def test_a_zip_that_python_cannot_unpack_is_named(tmp_path):
+    with zipfile.ZipFile(tmp_path / "metadata.zip", "w") as archive:
+        archive.writestr("PRB/1.json", "{}")
+        archive.infolist()[0].compress_type = 9  # Deflate64
+    with pytest.raises(InputError, match="Unpack it and give the folder"):
+        read_articles(tmp_path / "metadata.zip", Funnel())

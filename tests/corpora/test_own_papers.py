@@ -2,6 +2,8 @@ import json
 
 import pytest
 import typer
+from typer.testing import CliRunner
+
 from doc2lora_lab.cli.inspect import inspect
 from doc2lora_lab.corpora.own_columns import CITATION_COLUMNS, PAPER_COLUMNS, TableFormat
 from doc2lora_lab.corpora.own_papers import read_own_papers
@@ -9,7 +11,6 @@ from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.settings.corpora import ColumnSettings, TableSource
 from doc2lora_lab.steps.corpus import read_table
-from typer.testing import CliRunner
 
 
 @pytest.fixture
@@ -79,9 +80,12 @@ def test_citations_by_id_doi_or_full_reference(read):
         '2.0,B,10.1002/(SICI)1:2<3::AID>3.0.CO;2-X,"Ng A, 2001, BRAIN, DOI 10.1000/a; Li B, 1999"\n'
         '003,C,,"001, 2"\n'
         "004,D,,10.1002/(sici)1:2<3::aid>3.0.co;2-x\n"
+        "005,E,10.1890/1(2)[3:AB]2.0.CO;2,10.1000/a 003\n"
+        '006,F,,"Wu C, 2002, DOI [10.1890/1(2)[3:AB]2.0.CO;2]"\n'
     )
     corpus = read(papers, "Citing;Cited\n004;https://doi.org/10.1000/a\n004;003\n004;9\n")
-    expected = ["003 001", "003 2", "004 001", "004 003", "004 2", "2 001"]
+    expected = ["003 001", "003 2", "004 001", "004 003", "004 2"]
+    expected += ["005 001", "005 003", "006 005", "2 001"]
     assert rows(corpus, "citations") == [pair.split() for pair in expected]
 
 

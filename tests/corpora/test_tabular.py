@@ -8,12 +8,13 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from doc2lora_lab.corpora import table_formats
 from doc2lora_lab.corpora.funnel import Funnel
 from doc2lora_lab.corpora.tabular import Table
 from doc2lora_lab.errors import InputError
-from hypothesis import given
-from hypothesis import strategies as st
 
 SPELLINGS = {"id": ["paper id", "id"], "title": ["title"]}
 ROWS = [["007", "Über, alles"], ["8", 'Say "hi"']]
@@ -159,3 +160,31 @@ def test_a_workbook_past_the_limit_is_not_unpacked(tmp_path, monkeypatch):
         archive.writestr("sheet.xml", " " * 101)
     with pytest.raises(InputError, match="unpacks to over 100 bytes"):
         read(tmp_path / "t.xlsx")
+
+
+def test_a_stray_cell_is_located_or_named(tmp_path):
+    def with_stray(cell):
+        book = openpyxl.Workbook()
+        book.active["B3"], book.active["B4"], book.active[cell] = "title", "a", "stray"
+        book.save(tmp_path / "t.xlsx")
+        return tmp_path / "t.xlsx"
+
+    assert read(with_stray("B50000"))[0] == [["", "a"], ["", "stray"]]
+    with pytest.raises(InputError, match=r"spans too many cells.*Delete stray cells"):
+        read(with_stray("XFD1048576"))
+
+
+def test_records_sorted_above_the_header_are_located(tmp_path):
+    rows = [["Report"], ["1", "a"], ["id", "title"], ["x", "b"]]
+    text = "\n".join(map(",".join, rows))
+    assert read(tmp_path / "t.csv", text) == ([["x", "b"]], [("line 2", "above the header")])
+    assert read(workbook(tmp_path / "t.xlsx", data=rows))[1] == [("row 2", "above the header")]
+
+
+def test_a_row_without_the_required_field_is_no_header(tmp_path):
+    assert read(tmp_path / "t.csv", "ID,export 7,x\ntitle\na\n") == ([["", "a"]], [])
+
+
+def test_an_object_without_a_name_is_blank(tmp_path):
+    lines = '{"title": "a", "id": {"id": null, "kind": "x"}}\n{"title": "b", "id": {}}'
+    assert read(tmp_path / "t.jsonl", lines) == ([["", "a"], ["", "b"]], [])

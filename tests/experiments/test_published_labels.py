@@ -1,11 +1,11 @@
 """The paper's own nodes, labels and judge counts give the paper's numbers."""
 
+import csv
 from dataclasses import replace
 
 import pytest
 from support.labeling import PACS, cells, decisions_from_counts, published
 
-from doc2lora_lab.corpora.pacs import read_pacs_names
 from doc2lora_lab.experiments.labeling import judge_tables, label_tables, length, overlap
 from doc2lora_lab.experiments.labeling.study import Study
 
@@ -42,7 +42,9 @@ def test_the_nodes_are_the_papers(reference):
 
 
 def test_own_names_are_the_schemes(reference):
-    official = read_pacs_names(reference / "data/pacs/pacs2010.csv")
+    with (reference / "data/pacs/pacs2010.csv").open(encoding="utf-8") as file:
+        upper = [row for row in csv.DictReader(file) if row["level"] in ("2", "3")]
+    official = {row["code"][:5].rstrip("."): row["name"] for row in upper}
     below_fields = [node for node in PACS.nodes if node.depth > 1]
     assert len(below_fields) == 24
     assert all(node.name == official[node.code] for node in below_fields)

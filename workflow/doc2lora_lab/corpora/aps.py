@@ -175,6 +175,10 @@ def _members(path: Path, suffix: str, limit: int) -> Iterator[tuple[str, bytes]]
                     yield name, member.read(size)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(f"{path} is not a whole zip file ({error}). Download it again.") from error
+    except RuntimeError as error:  # A password, or Windows's compression for large files.
+        raise InputError(
+            f"{path} cannot be read ({error}). Unpack it and give the folder."
+        ) from error
 
 
 def _read_citations(path: Path, funnel: Funnel) -> pa.Table:

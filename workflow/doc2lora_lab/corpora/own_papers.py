@@ -40,7 +40,9 @@ _TOPICS = """
 
 def _doi_in(column: str) -> str:
     """The DOI that a cell is, or that a full reference holds."""
-    return rf"rtrim(regexp_extract({bare_doi_sql(column)}, '10\.\d{{4,9}}/[^\s,\]]+'), '.')"
+    # A DOI may hold a pair of brackets, and Web of Science puts a pair around several DOIs.
+    doi = r"10\.\d{4,9}/(?:\[[^\s,\[\]]*\]|[^\s,\[\]])+"
+    return f"rtrim(regexp_extract({bare_doi_sql(column)}, '{doi}'), '.')"
 
 
 # Either end of a citation is a paper's id or, failing that, its DOI.

@@ -31,6 +31,7 @@ CITATION = pa.schema(dict.fromkeys(["location", "citing", "cited"], pa.string())
 # Old DOIs hold semicolons (10.1002/(sici)...3.0.co;2-x), which do not end a reference.
 _BETWEEN_REFERENCES = r"(?<!\.[cC][oO]);|[|\n]"
 _ONE_ID = re.compile(r"[^\s,;|\[]*")
+_NUMBERED = re.compile(r"\d")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
 
 
@@ -107,14 +108,16 @@ def _id(text: str, table: Table, record: Record) -> str:
 
 
 def _references(cell: Cell, table: Table, record: Record) -> list[str]:
-    """Ids and DOIs. A full reference, which has spaces between its commas, stays whole."""
+    """Ids and DOIs. A full reference, which has words among its numbers, stays whole."""
     if isinstance(cell, str) and _ONE_ID.fullmatch(cell):
         return [found] if (found := _id(cell, table, record)) else []
     references = []
     for item in items(cell, _BETWEEN_REFERENCES):
         parts = [part.strip() for part in item.split(",")]
-        whole = len(parts) == 1 or any(" " in part for part in parts)
-        references += [item] if whole else parts
+        if any(" " in part for part in parts):
+            words = item.replace(",", " ").split()
+            parts = words if all(map(_NUMBERED.search, words)) else [item]
+        references += parts
     return [found for text in references if (found := _id(text, table, record))]
 
 

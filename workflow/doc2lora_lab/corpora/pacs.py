@@ -1,4 +1,4 @@
-"""The Physics and Astronomy Classification Scheme: its names, and the codes given to papers."""
+"""The Physics and Astronomy Classification Scheme's codes, as given to papers."""
 
 import re
 from collections import Counter
@@ -22,30 +22,6 @@ _CODE = re.compile(r"(\d\d\.\d\d)\.?([-+A-Za-z]{2})?")
 _NUMBER = re.compile(r"(\d\d?)(?:[.,](\d\d?))?")
 _DASHES = str.maketrans("−–‐‑", "----")
 _MISSING = {"", "none", "na", "n/a", "#n/a", "nan", "null", "-"}
-
-
-def read_pacs_names(path: Path) -> dict[str, str]:
-    """Names from a table with the columns `code` and `name`.
-
-    The upper three levels, which the scheme writes `70.`, `71.` and `71.20.-b`, are keyed by what
-    their papers' codes begin with: `7`, `71` and `71.20`. Lower levels keep the full code.
-    """
-    funnel, names = Funnel(), {}
-    spellings = {"code": ["code", "pacs", "pacs code"], "name": ["name", "title", "description"]}
-    for record in Table(path, spellings, spellings).records(funnel, "names"):
-        code = record.text("code").translate(_DASHES)
-        if top := re.fullmatch(r"(\d\d?)\.?", code):
-            key = top[1].zfill(2).removesuffix("0")
-        elif full := _code(code):
-            key = full[:5] if full[6:7] in "-+" else full
-        else:
-            raise InputError(f"{path.name}, {record.location}: {code!r} is not a PACS code.")
-        names[key] = record.text("name")
-    for row in funnel.rejected():
-        raise InputError(f"{path.name}, {row['location']}: {row['reason']}. Correct that row.")
-    if not names:
-        raise InputError(f"{path.name} lists no PACS code.")
-    return names
 
 
 def read_assignments(path: Path | None, funnel: Funnel) -> pa.Table:

@@ -11,12 +11,14 @@ import pyarrow as pa
 
 from doc2lora_lab.corpora.array_pickles import read_keyed_matrix
 from doc2lora_lab.corpora.funnel import Funnel
+from doc2lora_lab.corpora.records import check_size
 from doc2lora_lab.corpora.s2and_files import VECTORS, find_files, parts
 from doc2lora_lab.corpora.table_formats import readable
 from doc2lora_lab.corpora.tables import SCHEMAS
 from doc2lora_lab.corpora.writer import write_corpus
 from doc2lora_lab.errors import InputError
 
+_MAX_JSON_BYTES = 4096 * 2**20
 _ATTRIBUTION = (
     "S2AND: Subramanian, King, Downey and Feldman (2021), S2AND: A Benchmark and Evaluation System "
     "for Author Name Disambiguation. Open Data Commons Attribution licence (ODC-BY)."
@@ -45,6 +47,7 @@ def read_s2and(
     tables = {"papers": _papers(files["papers.json"], signed, funnel), "signatures": signatures}
     if VECTORS in files:
         tables["vectors"] = _vectors(files[VECTORS], signed, funnel)
+        tables["papers"] = _eligible_with(tables["vectors"], tables["papers"])
     sources, credit = list(files.values()), attribution or _ATTRIBUTION
     return write_corpus(destination, tables, funnel, sources=sources, attribution=credit)
 
@@ -89,6 +92,14 @@ def _papers(path: Path, signed: set[str], funnel: Funnel) -> pa.Table:
     return pa.Table.from_pylist(rows, SCHEMAS["papers"])
 
 
+def _eligible_with(vectors: pa.Table, papers: pa.Table) -> pa.Table:
+    """Every space embeds the same papers, so one without a distributed vector is left out."""
+    rows = zip(vectors["paper_id"].to_pylist(), vectors["vector"].to_numpy(), strict=True)
+    covered = {paper for paper, vector in rows if np.isfinite(vector).all()}
+    eligible = [not covered or paper in covered for paper in papers["paper_id"].to_pylist()]
+    return papers.drop_columns("eligible").append_column("eligible", pa.array(eligible, pa.bool_()))
+
+
 def _vectors(path: Path, signed: set[str], funnel: Funnel) -> pa.Table:
     matrix, keys = read_keyed_matrix(path)
     rows = [row for row, key in enumerate(keys) if key in signed]
@@ -104,6 +115,10 @@ def _records(path: Path, funnel: Funnel, parse: Callable[[Any], Any]) -> dict[st
     opener: Any = gzip.open if path.suffix == ".gz" else open
     try:
         with readable(path, "JSON"), opener(path, "rb") as stream:
+            # Seeking finds a gzipped file's size without holding what it unpacks to.
+            stream.seek(_MAX_JSON_BYTES)
+            check_size(_MAX_JSON_BYTES + len(stream.read(1)), str(path), _MAX_JSON_BYTES)
+            stream.seek(0)
             records = json.load(stream, object_hook=_slim)
         entries = records.items()
     except InputError:

@@ -41,7 +41,7 @@ class Layout(NamedTuple):
     # Sheets and text, where people type, have the header as their first row.
     typed: bool = False
     sheet: str = ""
-    start: int = 0
+    start: int = 0  # The header's line or row, from 1.
 
 
 def layouts(path: Path, encoding: str, sheet: str | None) -> list[Layout]:
@@ -172,8 +172,10 @@ def _unquoted(cell: str) -> str:
 def _workbook(path: Path, wanted: str | None) -> list[Layout]:
     def layout(sheet: CalamineSheet, start: int, header: Sequence[Any]) -> Layout:
         def rows(_: Sequence[int]) -> Rows:
-            for number, cells in islice(enumerate(sheet.iter_rows(), 1), start, None):
-                yield f"row {number}", cells
+            for number, cells in islice(enumerate(sheet.iter_rows(), 1), start - 1, None):
+                # One stray cell at the bottom of a sheet brings a million empty rows.
+                if cells.count("") < len(cells):
+                    yield f"row {number}", cells
 
         return Layout(
             [str(cell) for cell in header], rows, typed=True, sheet=sheet.name, start=start
@@ -190,13 +192,25 @@ def _workbook(path: Path, wanted: str | None) -> list[Layout]:
         with path.open("rb") as stream, closing(CalamineWorkbook.from_filelike(stream)) as book:
             if wanted is not None and wanted not in book.sheet_names:
                 raise InputError(f"{path.name} has no sheet {wanted!r}, only {book.sheet_names}.")
-            sheets = [book.get_sheet_by_name(n) for n in ([wanted] if wanted else book.sheet_names)]
+            sheets = [_sheet(path, book, n) for n in ([wanted] if wanted else book.sheet_names)]
     return [
         layout(sheet, start, cells)
         for sheet in sheets
         if sheet.start is not None
-        for start, cells in enumerate(islice(sheet.iter_rows(), HEADER_WITHIN_ROWS))
+        for start, cells in enumerate(islice(sheet.iter_rows(), HEADER_WITHIN_ROWS), 1)
     ]
+
+
+def _sheet(path: Path, book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name)
+    except CalamineError as error:
+        if "limit exceeded" not in str(error):
+            raise
+        raise InputError(
+            f"{path.name}: the sheet {name!r} spans too many cells ({error}). Delete stray cells "
+            "far from the table (Ctrl+End goes to the last), or choose another `sheet`."
+        ) from error
 
 
 def _json_lines(path: Path, encoding: str) -> Layout:

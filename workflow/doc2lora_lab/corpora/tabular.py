@@ -52,7 +52,7 @@ class Table:
         candidates = [c for c in layouts(path, encoding, sheet) if any(map(str.strip, c.header))]
         if not candidates:
             raise InputError(f"{path.name} has no records. Export it again.")
-        layout = self._best(candidates, spellings)
+        layout = self._best(candidates, spellings, required)
         found = _matches(layout.header, spellings)
         missing = [field for field in required if field not in found]
         self._has_header = layout.typed
@@ -73,7 +73,7 @@ class Table:
                     f"{path.name} has two columns that could be the {field}: {names}. "
                     "Rename or remove one."
                 )
-        self._layout = layout
+        self._layout, self._above = layout, _records_above(layout, candidates)
         self._positions = {field: positions[0] for field, positions in found.items()}
         self.header = [name.strip() for name in layout.header]
         self.columns = {field: self.header[position] for field, position in self._positions.items()}
@@ -83,7 +83,8 @@ class Table:
         rows = self._layout.rows(list(self._positions.values()))
         if self._has_header:
             next(rows)
-        funnel.read(stage, 0)
+        funnel.read(stage, len(self._above))
+        funnel.reject_all(stage, "above the header", self.path.name, self._above)
         for location, row in rows:
             if self._layout.typed and not any(str(cell).strip() for cell in row):
                 continue
@@ -100,8 +101,18 @@ class Table:
             else:
                 yield Record(location, cells)
 
-    def _best(self, candidates: list[Layout], spellings: Mapping[str, Sequence[str]]) -> Layout:
-        scores = [len(_matches(layout.header, spellings)) for layout in candidates]
+    def _best(
+        self,
+        candidates: list[Layout],
+        spellings: Mapping[str, Sequence[str]],
+        required: Collection[str],
+    ) -> Layout:
+        matches = [_matches(layout.header, spellings) for layout in candidates]
+        complete = [all(field in found for field in required) for found in matches]
+        scores = [
+            len(found) if whole or not any(complete) else 0
+            for found, whole in zip(matches, complete, strict=True)
+        ]
         best = [c for c, score in zip(candidates, scores, strict=True) if score == max(scores)]
         if not max(scores):
             # The first row of several cells is the one to show in the message.
@@ -136,6 +147,9 @@ class Table:
             for keys in _NAME_KEYS:
                 if parts := [value[key] for key in keys if value.get(key)]:
                     return ", ".join(_text(part) for part in parts)
+            # An unknown author or journal; Parquet writes one as an object of nulls.
+            if not any(value.values()) or any(keys[0] in value for keys in _NAME_KEYS):
+                return ""
             raise InputError(
                 f"{self.path.name}, {location}: {self.columns[field]!r} holds an object with no "
                 "`id` or `name`. Flatten it to text, or map another column."
@@ -165,6 +179,18 @@ def _matches(header: Sequence[str], spellings: Mapping[str, Sequence[str]]) -> d
 
 def _filled(layout: Layout) -> int:
     return sum(1 for name in layout.header if name.strip())
+
+
+def _records_above(header: Layout, candidates: list[Layout]) -> list[str]:
+    """Where rows as full as records precede the header, as when a sort has moved it down."""
+    starts = {
+        row.start
+        for row in candidates
+        if (row.sheet, len(row.header)) == (header.sheet, len(header.header))
+        and row.start < header.start
+        and _filled(row) > max(1, _filled(header) / 2)
+    }
+    return [f"{'row' if header.sheet else 'line'} {start}" for start in sorted(starts)]
 
 
 def _headerless(candidates: list[Layout], width: int) -> Layout | None:
