@@ -1,4 +1,6 @@
-"""The comparison with ActPatch (appendix E). mixing.smk summarises its scores."""
+# The comparison with ActPatch (appendix E). mixing.smk summarises its scores.
+
+PATCHED_LABELS = GENERATIONS.format(experiment="actpatch_nodes")
 
 if runs("actpatch"):
 
@@ -34,7 +36,6 @@ if runs("actpatch"):
 
 # An experiment of its own, so that the judges do not wait for the sweep.
 if runs("actpatch_nodes"):
-    PATCHED_LABELS = GENERATIONS.format(experiment="actpatch_nodes")
 
     rule plan_actpatch_nodes:
         input:

@@ -1,4 +1,4 @@
-"""Decoding between papers: mixing curves, paraphrased prompts and recipes (appendices B, F, H)."""
+# Decoding between papers: mixing curves, paraphrased prompts and recipes (appendices B, F, H).
 
 from doc2lora_lab.steps import decoding_plan
 

@@ -108,9 +108,10 @@ def read_requests(folder: Path, entries: Sequence[Entry]) -> list[Request]:
     groups = read_groups(folder, filter(None, digests))
 
     def request(entry: Entry) -> Request:
-        named = {
+        named: dict[str, Any] = {
             key: groups[entry.parts[key]] for key in ("members", "match") if key in entry.parts
         }
-        return Request(**entry.parts | named | {"among": tuple(groups[d] for d in entry.among)})
+        named["among"] = tuple(groups[digest] for digest in entry.among)
+        return Request(**entry.parts | named)
 
     return [request(entry) for entry in entries]

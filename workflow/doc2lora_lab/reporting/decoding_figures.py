@@ -30,7 +30,7 @@ def draw_figure1(
         2.1,
     ]
     with figure(files, summaries, sum(heights)) as canvas:
-        top, second, third, bottom = canvas.subfigures(4, 1, height_ratios=heights)
+        top, second, third, bottom = canvas.subfigures(4, squeeze=False, height_ratios=heights).flat
         left, right = top.subfigures(1, 2)
         label_panels.draw_overlap(_panel(left, "a", "Cluster labels"), overlap, colours)
         label_panels.draw_head_to_head(

@@ -42,7 +42,7 @@ class MixingSettings(Section):
     corpus: Name | None = None
     """The default is the corpus of `labeling`. The other experiments here use it too."""
     pairs: PairSettings = PairSettings()
-    weights: int = Field(13, ge=2, le=1001)
+    weights: int = Field(default=13, ge=2, le=1001)
     template: Template = "{title}. {abstract}"
     renormalize: bool = False
     """Whether a mixture's rows are restored to unit length, in spaces that have unit rows."""
@@ -77,11 +77,11 @@ class PromptSettings(Section):
 
 class SweepSettings(Section):
     papers: NonNegativeInt = 50
-    layers: list[NonNegativeInt] = Field([4, 8, 12, 15, 18, 24, 30, 35], min_length=1)
-    slots: list[PositiveInt] = Field([1, 8], min_length=1)
-    pooling: list[Literal["mean", "last"]] = Field(["mean", "last"], min_length=1)
+    layers: list[NonNegativeInt] = Field(default=[4, 8, 12, 15, 18, 24, 30, 35], min_length=1)
+    slots: list[PositiveInt] = Field(default=[1, 8], min_length=1)
+    pooling: list[Literal["mean", "last"]] = Field(default=["mean", "last"], min_length=1)
     styles: list[Literal["continuation", "question"]] = Field(
-        ["continuation", "question"], min_length=1
+        default=["continuation", "question"], min_length=1
     )
     question: _Prompt = "In one sentence, what is the specific topic of this document?"
 
@@ -116,7 +116,7 @@ class RecipeSettings(Section):
     method: Name | None = None
     documents: tuple[InputPath, InputPath] | None = None
     """Two text files. The default is the shipped cacio e pepe and kake udon."""
-    weights: int = Field(5, ge=2, le=1001)
+    weights: int = Field(default=5, ge=2, le=1001)
     prompt: _Prompt = (
         "Write out this recipe: give the dish a name, list the ingredients, and describe the "
         "preparation steps."

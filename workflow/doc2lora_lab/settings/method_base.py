@@ -31,7 +31,7 @@ class Reading(Section):
 class Departure(Reading):
     """What one method does otherwise in one experiment. It overrides everything else."""
 
-    prompt: str | None = Field(None, min_length=1)
+    prompt: str | None = Field(default=None, min_length=1)
     max_new_tokens: PositiveInt | None = None
     keywords: NonNegativeInt | None = None
 

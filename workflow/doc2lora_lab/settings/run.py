@@ -107,6 +107,8 @@ class Settings(Section):
             source, given = corpus.source, self.transform.tuples.file is not None
             if isinstance(source, WorksSource) and (fault := source.problem(self.openalex, given)):
                 problems.append(f"corpora.{name} {fault}")
+        if self.name.lower() in ("store", "downloads"):
+            problems.append(f"name cannot be {self.name!r}, a folder that all runs share")
         problems += self._unfit_methods()
         problems += clashes(self.active_judges())
         if problems:
@@ -187,7 +189,7 @@ class Settings(Section):
         The method's departures for the experiment come first, then `fixed`, the method's own
         settings, and those of its space.
         """
-        entry, fields = self.methods[method], {}
+        entry, fields = self.methods[method], dict[str, Any]()
         if space := self.space_of(method):
             own = self.spaces[space]
             fields = {

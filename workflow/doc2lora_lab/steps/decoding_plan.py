@@ -44,13 +44,14 @@ class DecodingPlan:
         self.corpus = mixing.corpus or labeling.corpus
         self.selects_by = settings.reference_space if mixing.pairs.selection == "distant" else None
         self.recipes = list(settings.recipes.documents or _RECIPES)
-        self._named = {
+        compared = [actpatch.method, actpatch.baseline] if actpatch.baseline else []
+        self._named: dict[str, tuple[str, Iterable[str | None]]] = {
             "mixing": ("mixing.methods", [*mixing.methods, *mixing.unplotted]),
             "paraphrases": ("prompts.curve_methods", prompts.curve_methods),
             "prompts": ("prompts.method", [prompts.method]),
             **dict.fromkeys(
                 ["actpatch", "actpatch_nodes", "actpatch_verdicts"],
-                ("actpatch.baseline", actpatch.baseline and [actpatch.method, actpatch.baseline]),
+                ("actpatch.baseline", compared),
             ),
             "recipes": ("recipes.method", [settings.recipes.method]),
         }
@@ -201,7 +202,7 @@ class DecodingPlan:
                 yield f"γ ({reason})"
 
     def _listed(self, experiment: str) -> list[str]:
-        return list(dict.fromkeys(filter(None, self._named[experiment][1] or ())))
+        return list(dict.fromkeys(filter(None, self._named[experiment][1])))
 
     def _obstacle(self, experiment: str, method: str) -> str | None:
         settings = self._settings

@@ -25,7 +25,7 @@ def comparison(
     decisions: pd.DataFrame,
     pair_resamples: int,
 ) -> Summary:
-    cells = []
+    cells: list[Cell] = []
     for method, label in study.methods.items():
         cells += _identification(study, label, identified[identified["method"] == method])
         by_pair = replace(study, resamples=pair_resamples)
@@ -49,7 +49,7 @@ def comparison(
 def sweep(study: Study, ranks: pd.DataFrame) -> Summary:
     cells = []
     for variant, own in ranks.groupby(VARIANT, sort=False):
-        layer, slots, pooling, style = variant  # type: ignore[misc]
+        layer, slots, pooling, style = variant
         mrr = bootstrap_mean(1 / own["rank"], study.resamples, study.seed)
         plural = "" if slots == 1 else "s"
         cells.append(

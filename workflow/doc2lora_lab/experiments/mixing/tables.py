@@ -121,7 +121,7 @@ def _curves(
     for key, decodes in own.groupby(_SERIES, sort=False):
         kept = decodes[decodes["counts"]]
         curve = Curve(kept, study.resamples, study.seed) if len(kept) else None
-        yield key, decodes, curve  # type: ignore[misc]
+        yield key, decodes, curve
 
 
 def _strata(scores: pd.DataFrame) -> pd.DataFrame:
