@@ -46,4 +46,15 @@ def serve(load: Callable[..., Any]) -> None:
 
 
 def in_batches(function: Callable[[Any], Any], items: Any, size: int) -> list[Any]:
-    return [function(items[start : start + size]) for start in range(0, len(items), size)]
+    """The results of `size` items at a time, or of fewer once the device has run out of memory."""
+    results, start = [], 0
+    while start < len(items):
+        batch = items[start : start + size]
+        try:
+            results.append(function(batch))
+            start += len(batch)
+        except RuntimeError as error:
+            if "out of memory" not in str(error) or len(batch) == 1:
+                raise
+            size = len(batch) // 2
+    return results

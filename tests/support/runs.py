@@ -21,16 +21,20 @@ class Run:
     name: str
     python: Path | str = sys.executable
 
-    def snakemake(self, *arguments, overrides=None, check=True):
-        """Snakemake's output. `overrides` is a last config file."""
+    def command(self, *arguments, overrides=None):
+        """`overrides` is a last config file."""
         configs = list(self.configs)
         if overrides is not None:
             configs.append(write_config(self.folder / "overrides.yaml", overrides))
-        command = [
+        return [
             *(sys.executable, "-c", _SNAKEMAKE, self.python, *arguments),
             *("--snakefile", workflow_root() / "Snakefile", "--configfile", *configs),
-            *("--cores", "2", "--scheduler", "greedy"),
+            *("--cores", "2", "--scheduler", "greedy", "--force-use-threads"),
         ]
+
+    def snakemake(self, *arguments, overrides=None, check=True):
+        """Snakemake's output."""
+        command = self.command(*arguments, overrides=overrides)
         done = subprocess.run(
             command, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )

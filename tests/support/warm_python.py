@@ -18,10 +18,11 @@ _CLIENT = """#!{python} -IS
 import json, os, socket, sys
 if sys.argv[1:3] != {step}:
     os.execv({python!r}, [{python!r}, *sys.argv[1:]])
+job = [os.getcwd(), os.getpgrp(), dict(os.environ), sys.argv[3:]]
 with socket.socket(socket.AF_UNIX) as server:
     server.connect({address!r})
     socket.send_fds(server, [b"."], [1, 2])
-    server.sendall(json.dumps([os.getcwd(), dict(os.environ), sys.argv[3:]]).encode() + b"\\n")
+    server.sendall(json.dumps(job).encode() + b"\\n")
     sys.exit(server.recv(1) != b"0")
 """
 
@@ -81,7 +82,9 @@ def _run_step(connection):
     for target, descriptor in enumerate(socket.recv_fds(connection, 1, 2)[1], 1):
         os.dup2(descriptor, target)
         os.close(descriptor)
-    folder, environment, arguments = json.loads(connection.makefile().readline())
+    folder, group, environment, arguments = json.loads(connection.makefile().readline())
+    with contextlib.suppress(PermissionError):
+        os.setpgid(0, group)  # So that killing a run kills its steps.
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)

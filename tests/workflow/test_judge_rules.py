@@ -19,6 +19,8 @@ include: "{rules}/render.smk"
 
 rule judged:
     input: verdicts_of("pairs"), stamps.all()
+
+include: "{rules}/resources.smk"
 """
 
 

@@ -7,7 +7,9 @@ from doc2lora_lab.errors import InputError
 from doc2lora_lab.settings.loading import load_settings, require_inputs
 from doc2lora_lab.steps.benchmark_plan import BenchmarkPlan
 from doc2lora_lab.steps.layout import DOWNLOADS, RESULTS
+from doc2lora_lab.steps.site import Site
 from doc2lora_lab.steps.stamps import Stamps, files_of
+from doc2lora_lab.steps.supervision import GIVEN_GPU
 
 try:
     settings = load_settings(config)
@@ -27,12 +29,13 @@ SUMMARY = f"{RUN}/summaries/{{name}}.json"
 
 # The step receives the stamp's settings and the rule's named inputs and outputs as arguments.
 STEP = (
-    shlex.quote(sys.executable)
+    f"{GIVEN_GPU}={{resources.needs_gpu}} {shlex.quote(sys.executable)}"
     + " -m doc2lora_lab.steps {input.stamp:q} {params.files:q} 2>&1 | tee {log:q} >&2"
 )
 
+site = Site.of(settings, workflow)
 # On few cores, two models side by side finish sooner than one after the other.
-MODEL_THREADS = min(8, max(1, workflow.cores // 2))
+MODEL_THREADS = site.threads(side_by_side=2)
 
 
 wildcard_constraints:

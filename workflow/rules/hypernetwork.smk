@@ -1,5 +1,6 @@
 # Retraining D2L-small. Not part of `all`, which uses the weights shipped in the package.
 
+from doc2lora_lab.models.d2l.training.recipe import Recipe
 from doc2lora_lab.settings.hypernetwork import SCORER
 
 
@@ -17,8 +18,27 @@ rule download_pubmed:
         STEP
 
 
+rule fetch_hypernetwork_models:
+    input:
+        stamp=stamps.once(
+            "hypernetwork.fetch_models",
+            track_code=False,
+            names=[Recipe.base_model, Recipe.front_end_model, SCORER],
+        ),
+    output:
+        record=f"{RUN}/hypernetwork/models.json",
+    log:
+        f"{LOGS}/fetch_hypernetwork_models.log",
+    localrule: True
+    params:
+        files=files_of,
+    shell:
+        STEP
+
+
 rule train_hypernetwork:
     input:
+        ancient(rules.fetch_hypernetwork_models.output.record),
         stamp=stamps.once(
             "hypernetwork.train",
             track_code=False,
@@ -31,7 +51,7 @@ rule train_hypernetwork:
         weights=f"{RUN}/hypernetwork/d2l-small.safetensors",
     log:
         f"{LOGS}/train_hypernetwork.log",
-    threads: min(8, workflow.cores)
+    threads: site.threads(side_by_side=1)
     params:
         files=files_of,
     shell:
@@ -53,7 +73,7 @@ rule evaluate_hypernetwork:
         report=f"{RUN}/hypernetwork/evaluation.json",
     log:
         f"{LOGS}/evaluate_hypernetwork.log",
-    threads: min(8, workflow.cores)
+    threads: site.threads(side_by_side=1)
     params:
         files=files_of,
     shell:

@@ -38,7 +38,8 @@ def planned_scan(root):
         snapshot = find_snapshot(root)
     except InputError as error:
         # The run can be planned while the download is still to come. Its first job will stop.
-        say(f"Warning: {error}")
+        if not settings.from_bundle:
+            say(f"Warning: {error}")
         return {"snapshot": root, "fingerprint": "none"}, 0
     gigabytes = sum(part.size for part in snapshot.parts) / 1e9
     return {"snapshot": root, "fingerprint": snapshot.fingerprint()}, gigabytes
@@ -46,8 +47,6 @@ def planned_scan(root):
 
 if WORKS_SOURCES and settings.openalex.snapshot:
     SCAN, SNAPSHOT_GB = planned_scan(settings.openalex.snapshot)
-    PASS_MINUTES = int(30 + 5 * SNAPSHOT_GB / len(SCAN_JOBS))
-    QUERY_MINUTES = int(30 + SNAPSHOT_GB / 2)
 
     rule index_snapshot:
         input:
@@ -56,9 +55,6 @@ if WORKS_SOURCES and settings.openalex.snapshot:
             receipt=INDEX_SHARE,
         log:
             f"{LOGS}/index_snapshot/{{job}}.log",
-        resources:
-            mem_mb=lambda wildcards, attempt: 2000 * attempt,
-            runtime=lambda wildcards, attempt: PASS_MINUTES * attempt,
         params:
             files=files_of,
         shell:
@@ -73,9 +69,6 @@ if WORKS_SOURCES and settings.openalex.snapshot:
         log:
             f"{LOGS}/find_obsolete_works.log",
         threads: 4
-        resources:
-            mem_mb=lambda wildcards, attempt: 5000 * attempt,
-            runtime=lambda wildcards, attempt: QUERY_MINUTES * attempt,
         params:
             files=files_of,
         shell:
@@ -94,9 +87,6 @@ if WORKS_SOURCES and settings.openalex.snapshot:
         log:
             f"{LOGS}/select_works/{{corpus}}.log",
         threads: 4
-        resources:
-            mem_mb=lambda wildcards, attempt: 5000 * attempt,
-            runtime=lambda wildcards, attempt: QUERY_MINUTES * attempt,
         params:
             files=files_of,
         shell:
@@ -110,9 +100,6 @@ if WORKS_SOURCES and settings.openalex.snapshot:
             receipt=WORKS_SHARE,
         log:
             f"{LOGS}/extract_works/{{job}}.log",
-        resources:
-            mem_mb=lambda wildcards, attempt: 2000 * attempt,
-            runtime=lambda wildcards, attempt: PASS_MINUTES * attempt,
         params:
             files=files_of,
         shell:
@@ -150,8 +137,6 @@ if WORKS_SOURCES:
             f"{LOGS}/corpus/{{corpus}}.log",
         wildcard_constraints:
             corpus=one_of(WORKS_SOURCES),
-        resources:
-            mem_mb=lambda wildcards, attempt: 6000 * attempt,
         params:
             files=files_of,
         shell:

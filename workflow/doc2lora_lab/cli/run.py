@@ -28,16 +28,24 @@ def run(
     ] = None,
     config: Configs = None,
     workdir: Workdir = Path(),
+    slurm: Annotated[bool, typer.Option("--slurm", help="Submit the jobs to SLURM.")] = False,
 ) -> None:
     """Build tables and figures under results/. Arguments after -- go to Snakemake."""
+    from doc2lora_lab.settings.config_files import read_configs
+    from doc2lora_lab.steps.preflight.slurm import require_slurm
+
     files = config_files(config)
+    read_configs(files)  # Snakemake would answer a malformed one with a traceback.
+    if slurm:
+        require_slurm()
+    profile = workflow_root() / "workflow/profiles/slurm"
     # Snakemake keeps the last value of a repeated option, so the user's own come last.
     command = [
         *(sys.executable, "-m", "snakemake", *(targets or [])),
         *(["--configfile", *map(str, files)] if files else []),
         *("--snakefile", str(workflow_root() / "Snakefile")),
         *("--directory", str(workdir)),
-        *("--cores", "all"),
+        *(["--profile", str(profile)] if slurm else ["--cores", "all"]),
         "--rerun-incomplete",
         *context.meta["snakemake"],
     ]

@@ -1,6 +1,7 @@
 """Batches of similar length, as large as a token budget and the device's memory allow."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TypeVar
 
 import torch
@@ -21,30 +22,41 @@ def run_batches(
     A batch has at most `token_budget` tokens, padding included, unless it is a single row. The
     longest rows go first, so a lack of memory shows at once; it halves this and later batches.
     """
+
+    def first(rows: list[int], size: int) -> T:
+        return work(rows[:size])
+
     order = sorted(range(len(lengths)), key=lambda row: -lengths[row])
     start = 0
     while start < len(order):
         longest = max(lengths[order[start]], 1)
         rows = order[start : start + max(1, min(max_rows, token_budget // longest))]
+        result, size = shrinking(partial(first, rows), len(rows), longest)
+        if size < len(rows):
+            token_budget = size * longest
+        yield rows[:size], result
+        start += size
+
+
+def shrinking(work: Callable[[int], T], size: int, tokens: int | None = None) -> tuple[T, int]:
+    """`work(size)`, with the batch size halved while memory runs out, and the size that fitted."""
+    while True:
         try:
-            result = work(rows)
+            return work(size), size
         except RuntimeError as error:
             # MPS has no error class of its own for this.
             if not isinstance(error, torch.OutOfMemoryError) and "out of memory" not in str(error):
                 raise
-            if len(rows) == 1:
+            if size == 1:
+                length = f" of {tokens:,} tokens" if tokens else ""
                 raise InputError(
-                    f"The device ran out of memory on a single text of {longest:,} tokens. "
+                    f"The device ran out of memory on a single text{length}. "
                     "Lower the token limit, or use a device with more memory."
                 ) from error
-        else:
-            yield rows, result
-            start += len(rows)
-            continue
         # Only now has the traceback let go of the failed batch's tensors.
         torch.cuda.empty_cache()
-        token_budget = len(rows) // 2 * longest
-        say(f"Out of memory with {len(rows)} texts at once; going on with {len(rows) // 2}.")
+        say(f"Out of memory with {size} texts at once; going on with {size // 2}.")
+        size //= 2
 
 
 def pad(rows: Sequence[Tensor], side: str) -> tuple[Tensor, Tensor]:

@@ -29,22 +29,33 @@ def interpreter(name: str, python: str | Path | None = None) -> Path:
     return path
 
 
+def state(name: str, python: str | Path | None = None) -> str:
+    """What `interpreter` would do, in words."""
+    if python is not None:
+        return f"runs in {interpreter(name, python)}"
+    folder = _folder(workflow_root() / "envs" / f"{name}.txt")
+    return f"{'runs in' if _is_complete(folder) else 'the run will build'} {folder}"
+
+
 def build(requirements: Path) -> Path:
     """The Python of an environment that holds these requirements. Each is built once."""
-    version = f"py{sys.version_info.major}.{sys.version_info.minor}"
-    folder = _location() / f"{requirements.stem}-{version}-{sha256_of(requirements)[:16]}"
-    python = folder / "bin" / "python"
-
-    def is_complete() -> bool:
-        # The link dangles once the interpreter that the environment was made from is gone.
-        return (folder / _COMPLETE).exists() and python.exists()
-
-    if not is_complete():
+    folder = _folder(requirements)
+    if not _is_complete(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):
-            if not is_complete():
+            if not _is_complete(folder):
                 _install(requirements, folder)
-    return python
+    return folder / "bin" / "python"
+
+
+def _folder(requirements: Path) -> Path:
+    version = f"py{sys.version_info.major}.{sys.version_info.minor}"
+    return _location() / f"{requirements.stem}-{version}-{sha256_of(requirements)[:16]}"
+
+
+def _is_complete(folder: Path) -> bool:
+    # The link dangles once the interpreter that the environment was made from is gone.
+    return (folder / _COMPLETE).exists() and (folder / "bin" / "python").exists()
 
 
 def _location() -> Path:

@@ -31,7 +31,9 @@ _PAPER_CHECKPOINT = (
     "SakanaAI/text-to-lora/trained_t2l/mistral_7b_t2l@6e571eda2188b216f027263cd28c99c0fdcf2fa3"
 )
 # The encoder that the release names runs code of its own; transformers supports this copy.
-_BUILT_IN_COPY = {"Alibaba-NLP/gte-large-en-v1.5": "alibaba-nlp-community/gte-large-en-v1.5"}
+_PAPER_ENCODER = "alibaba-nlp-community/gte-large-en-v1.5"
+_BUILT_IN_COPY = {"Alibaba-NLP/gte-large-en-v1.5": _PAPER_ENCODER}
+_PAPER_BASE_MODEL = "mistralai/Mistral-7B-Instruct-v0.2"
 _MAX_TOKENS = 8192
 
 
@@ -46,6 +48,18 @@ def sources(
     named = read_settings(weights.locate_files(source)[-1], ["model_dir", "emb_model"])
     encoder = encoder or _BUILT_IN_COPY.get(named["emb_model"], named["emb_model"])
     return [source, hub.Source(str(base_model or named["model_dir"])), hub.Source(str(encoder))]
+
+
+def known_sources(
+    checkpoint: str | None, base_model: str | None, encoder: str | None
+) -> list[hub.Source]:
+    """As many of `sources` as can be named without a download."""
+    source = weights.checkpoint_source(checkpoint or _PAPER_CHECKPOINT, FILES)
+    if hub.is_at_hand(source):
+        return sources(checkpoint, base_model, encoder)
+    if checkpoint is None:
+        base_model, encoder = base_model or _PAPER_BASE_MODEL, encoder or _PAPER_ENCODER
+    return [source, *(hub.Source(name) for name in (base_model, encoder) if name)]
 
 
 class TextToLora:

@@ -1,6 +1,7 @@
 """Encoders that sentence-transformers loads: SBERT, SPECTER, Instructor, EmbeddingGemma, GTE."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,16 +16,12 @@ _NO_TOKEN_LIMIT = 8192
 """The limit for a model that states none, such as T5."""
 
 
-def sources(model: str | Path, **_: Any) -> list[hub.Source]:
-    return [hub.Source(str(model))]
-
-
 class TextEncoder:
     """One vector per text, as the encoder emits it: normalised only if the model does that."""
 
     def __init__(self, encoder: Any, prompt: str | None = None) -> None:
         self._encoder, self._prompt = encoder, prompt
-        self._token_limit = _token_limit(encoder)
+        self._token_limit, self._batch_size = _token_limit(encoder), _BATCH_SIZE
 
     @classmethod
     def load(
@@ -49,6 +46,7 @@ class TextEncoder:
         from sentence_transformers.sentence_transformer.modules import Pooling
 
         from doc2lora_lab.models.devices import choose_device, choose_dtype
+        from doc2lora_lab.models.pretrained import LOAD_ERRORS
 
         if prompt is not None and prompt_name is not None:
             raise InputError(f"Give {model} a prompt or a prompt_name, not both.")
@@ -62,7 +60,7 @@ class TextEncoder:
                 local_files_only=True,
                 model_kwargs={"dtype": precision},
             )
-        except (OSError, ValueError) as error:
+        except LOAD_ERRORS as error:
             if "trust_remote_code" in str(error):
                 raise InputError(
                     f"{model} needs code of its own, which is never run. Name a copy that "
@@ -71,6 +69,8 @@ class TextEncoder:
                 ) from error
             raise InputError(f"Could not load the encoder {model}: {first_line(error)}") from error
 
+        if not hasattr(encoder[0], "model"):
+            raise InputError(f"{model} is not a transformer. Load it in a class of your own.")
         if unloaded := _unloaded_weights(encoder[0].model):
             raise InputError(
                 f"The weights of {model} do not fit its config.json: {len(unloaded)} tensors, "
@@ -95,6 +95,8 @@ class TextEncoder:
     def embed(self, texts: Sequence[str], max_tokens: int | None = None) -> "Tensor":
         import torch
 
+        from doc2lora_lab.models.batching import shrinking
+
         if len(texts) == 0:
             return torch.empty(0, 1, 1, self._encoder.get_embedding_dimension())
         self._encoder.max_seq_length = min(max_tokens or self._token_limit, self._token_limit)
@@ -102,13 +104,14 @@ class TextEncoder:
         separator = tokenizer.sep_token or tokenizer.eos_token or " "
         # Padding moves the last bits of a vector, so the batches must not depend on the order.
         row = {text: index for index, text in enumerate(sorted(set(texts)))}
-        vectors = self._encoder.encode(
+        encode = partial(
+            self._encoder.encode,
             [text.replace("[SEP]", separator) for text in row],
             prompt=self._prompt,
-            batch_size=_BATCH_SIZE,
             convert_to_tensor=True,
             show_progress_bar=False,
         )
+        vectors, self._batch_size = shrinking(lambda n: encode(batch_size=n), self._batch_size)
         # Indexing copies, which also makes the result an ordinary tensor that autograd accepts.
         return vectors.float().cpu()[[row[text] for text in texts]][:, None, None]
 

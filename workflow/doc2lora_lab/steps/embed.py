@@ -10,9 +10,12 @@ from doc2lora_lab.corpora.buckets import read_bucket
 from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.corpora.texts import render
 from doc2lora_lab.corpora.vectors import read_vectors
+from doc2lora_lab.errors import InputError
 from doc2lora_lab.progress import Progress
+from doc2lora_lab.steps.layout import STORE
 from doc2lora_lab.steps.models import require_unchanged, runtime
 from doc2lora_lab.steps.shard_keys import Embedding, shards_of
+from doc2lora_lab.store.claims import claimed
 from doc2lora_lab.store.files import sha256_of
 from doc2lora_lab.store.receipts import write_receipt
 from doc2lora_lab.store.shards import write_shard
@@ -39,6 +42,8 @@ def embed(
     supplied = vectors[0] if vectors else None
     if embedding.space.prefer_corpus_vectors and Corpus(corpus).has_rows("vectors"):
         supplied = Corpus(corpus).path("vectors")
+    if supplied and supplied.is_dir():
+        raise InputError(f"{supplied} is a folder. Give one Parquet file of vectors.")
     checksum = sha256_of(supplied) if supplied else None
     shards = shards_of(embedding, model, buckets, part, parts, transforms, checksum)
 
@@ -52,8 +57,10 @@ def embed(
         name = f"Embedding {corpus.parent.name} with {embedding.space.label}, shards"
         progress = Progress(name, len(missing))
         for bucket, shard in missing.items():
-            papers = read_bucket(buckets, bucket)
-            write_shard(shard, [paper["paper_id"] for paper in papers], encode(papers), **notes)
+            with claimed(STORE, [shard]) as still_missing:
+                if still_missing:
+                    papers = read_bucket(buckets, bucket)
+                    write_shard(shard, [p["paper_id"] for p in papers], encode(papers), **notes)
             progress.advance()
     write_receipt(receipt, shards.values())
 

@@ -44,10 +44,9 @@ def ask_model(
 ) -> None:
     """A judge on this machine. It is deterministic, so each question is put once in a run."""
     tables = [pd.read_parquet(path) for path in questions]
-    journal = Journal(STORE, KIND, {"algorithm": _ALGORITHM, "judge": identity(model)})
-    with journal.turn():
-        judge = settings.judge(judging.discipline, device)
-        docket = Docket(settings.label, judge, journal, _questions_in(tables))
+    docket = model_docket(settings, judging.discipline, device, model, _questions_in(tables))
+    with docket.journal.turn():
+        docket.refresh()
         _announce(docket)
         if pending := docket.pending():
             require_unchanged(settings, model)
@@ -81,6 +80,13 @@ def ask_endpoints(
     _conclude(dockets, tables, judging, retry[0], verdicts, receipt)
 
 
+def model_docket(
+    settings: JudgeSettings, discipline: str, device: str, model: Path, asked: Sequence[Question]
+) -> Docket:
+    journal = Journal(STORE, KIND, {"algorithm": _ALGORITHM, "judge": identity(model)})
+    return Docket(settings.label, settings.judge(discipline, device), journal, asked)
+
+
 def endpoint_dockets(
     panel: Sequence[EndpointJudgeSettings], discipline: str, questions: Sequence[Question]
 ) -> list[Docket]:
@@ -94,6 +100,10 @@ def endpoint_dockets(
         )
         for settings in panel
     ]
+
+
+def read_questions(files: Sequence[Path]) -> list[Question]:
+    return _questions_in([pd.read_parquet(path) for path in files])
 
 
 def _questions_in(tables: Sequence[pd.DataFrame]) -> list[Question]:

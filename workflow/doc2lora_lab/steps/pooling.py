@@ -3,6 +3,8 @@
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from doc2lora_lab.benchmarks.vectors import normalise
 from doc2lora_lab.corpora.tables import Corpus
@@ -11,10 +13,12 @@ from doc2lora_lab.stats.summary import Cell, Summary
 from doc2lora_lab.steps.layout import STORE
 from doc2lora_lab.steps.models import description, identity, require_unchanged, runtime
 from doc2lora_lab.steps.shard_keys import VERSION, Embedding
+from doc2lora_lab.store.artefacts import Artefact
 from doc2lora_lab.store.files import digest_of
 from doc2lora_lab.store.receipts import read_receipt, redeem, write_receipt
 
 _COSINES = "cosines.npy"
+_MIN_PAPERS = 3
 
 
 def compare(
@@ -27,17 +31,10 @@ def compare(
     receipt: Path,
 ) -> None:
     """Store the cosines [2, pairs] of a sample of papers: at full rank, then pooled."""
-    source = Corpus(corpus)
-    ids = source.read("papers", ["paper_id"], [("eligible", "==", True)])["paper_id"].to_numpy()
-    drawn = np.random.default_rng(seed).permutation(ids)[:papers].tolist()
-    sample = source.read("papers", ["title", "abstract"], [("paper_id", "in", drawn)])
-    texts = [render(embedding.template, *paper) for paper in sample.itertuples(index=False)]
-    parts = {
-        "model": identity(model),
-        "max_tokens": embedding.max_tokens,
-        "texts": digest_of(texts),
-    }
-    artefact = STORE.artefact("pooling", {"version": VERSION, **parts})
+    artefact, texts = sampled(embedding, papers, seed, corpus, model)
+    if len(texts) < _MIN_PAPERS:
+        write_receipt(receipt, [], not_run=f"it has fewer than {_MIN_PAPERS} papers")
+        return
     if not artefact.exists():
         require_unchanged(embedding.space, model)
         space = embedding.space.load(device)
@@ -49,17 +46,38 @@ def compare(
     write_receipt(receipt, [artefact], model=description(model))
 
 
+def sampled(
+    embedding: Embedding, papers: int, seed: int, corpus: Path, model: Path
+) -> tuple[Artefact, list[str]]:
+    """Where the cosines are kept, and the texts that they compare."""
+    source = Corpus(corpus)
+    ids = source.read("papers", ["paper_id"], [("eligible", "==", True)])["paper_id"].to_numpy()
+    drawn = np.random.default_rng(seed).permutation(ids)[:papers].tolist()
+    chosen = pc.field("paper_id").isin(pa.array(drawn, pa.string()))
+    sample = source.read("papers", ["title", "abstract"], chosen)
+    texts = [render(embedding.template, *paper) for paper in sample.itertuples(index=False)]
+    parts = {
+        "model": identity(model),
+        "max_tokens": embedding.max_tokens,
+        "texts": digest_of(texts),
+    }
+    return STORE.artefact("pooling", {"version": VERSION, **parts}), texts
+
+
 def summarise(labels: list[tuple[str, str]], receipts: list[Path], summary: Path) -> None:
     from scipy.stats import spearmanr
 
     caption = "Spearman correlation between papers' pairwise cosines at full rank and pooled."
     table = Summary("Pooling", caption, [], "Space")
     for (space, corpus), receipt in zip(labels, receipts, strict=True):
+        if reason := read_receipt(receipt).get("not_run"):
+            table.not_run.append(f"{corpus} ({reason})")
+            continue
         (artefact,) = redeem(STORE, [receipt])
         correlation = spearmanr(*np.load(artefact.folder / _COSINES)).statistic
         table.cells.append(Cell(space, corpus, correlation, n=artefact.manifest()["rows"]))
         table.corpora.append(corpus)
         table.models.append(read_receipt(receipt)["model"])
     if not receipts:
-        table.not_run.append("no benchmarked space has rank rows to pool")
+        table.not_run.append("no space with rank rows is scored on a field benchmark")
     table.write(summary)

@@ -1,7 +1,6 @@
 """Trains g_θ with InfoNCE on citation tuples (appendix C)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,22 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from doc2lora_lab.errors import InputError
 from doc2lora_lab.progress import Progress
 from doc2lora_lab.store.files import atomic
 from doc2lora_lab.transform.model import Transform
-
-VERSION = 1
-"""Raised when a change here should retrain stored transforms."""
-
-
-@dataclass(frozen=True)
-class Recipe:
-    steps: int = 8000
-    batch_size: int = 256
-    learning_rate: float = 1e-3
-    temperature: float = 0.05
-    seed: int = 0
-    average_layers: bool = False
+from doc2lora_lab.transform.recipe import Recipe
 
 
 def info_nce(z: Tensor, temperature: float) -> Tensor:
@@ -33,6 +21,11 @@ def info_nce(z: Tensor, temperature: float) -> Tensor:
     own_negatives = [(anchors * negatives).sum(-1, keepdim=True) for negatives in (hard, easy)]
     logits = torch.cat([anchors @ positives.T, *own_negatives], dim=1) / temperature
     return functional.cross_entropy(logits, torch.arange(len(anchors), device=z.device))
+
+
+def training_device(chosen: torch.device) -> torch.device:
+    """torch has no matrix exponential for MPS."""
+    return torch.device("cpu") if chosen.type == "mps" else chosen
 
 
 def train(
@@ -57,13 +50,25 @@ def train(
         drawn = np.random.default_rng([recipe.seed, step]).integers(
             0, len(tuples), recipe.batch_size
         )
-        vectors = torch.from_numpy(pooled(tuples[drawn].T.ravel())).to(device).float()
-        adapted = transform.weigh_layers(vectors, recipe.average_layers) @ transform.channel_map()
-        z = functional.normalize(adapted.view(4, recipe.batch_size, -1), dim=-1)
-        loss = info_nce(z, recipe.temperature)
         optimiser.zero_grad()
-        loss.backward()
+        try:
+            vectors = torch.from_numpy(pooled(tuples[drawn].T.ravel())).to(device).float()
+            weighed = transform.weigh_layers(vectors, recipe.average_layers)
+            adapted = (weighed @ transform.channel_map()).view(4, recipe.batch_size, -1)
+            loss = info_nce(functional.normalize(adapted, dim=-1), recipe.temperature)
+            loss.backward()
+        except torch.OutOfMemoryError as error:
+            raise InputError(
+                f"The device ran out of memory training {name}. A batch's tuples are each other's "
+                "negatives, so a smaller one gives another g_θ. Use a device with more memory, or "
+                f"set `transform.batch_size_by_space` below {recipe.batch_size}."
+            ) from error
         optimiser.step()
+        if not all(parameter.isfinite().all() for parameter in transform.parameters()):
+            raise InputError(
+                f"Training {name} diverged at step {step + 1:,}. Lower `transform.learning_rate` "
+                "or raise `transform.temperature`."
+            )
         losses.append(loss.item())
         progress.advance(note=f"loss {losses[-1]:.3f}")
         if len(losses) % checkpoint_every == 0:

@@ -14,7 +14,12 @@ from doc2lora_lab.models.adapters import RowAdapters, attach_adapters
 from doc2lora_lab.models.d2l import small
 from doc2lora_lab.models.d2l.checkpoint import Checkpoint, read_checkpoint
 from doc2lora_lab.models.d2l.encoder import ReleasedEncoder
-from doc2lora_lab.models.d2l.features import WRAPPINGS, round_to_4_bits, wrap_prompt
+from doc2lora_lab.models.d2l.features import (
+    WRAPPINGS,
+    require_bitsandbytes,
+    round_to_4_bits,
+    wrap_prompt,
+)
 from doc2lora_lab.models.d2l.head import Head
 from doc2lora_lab.models.devices import choose_device, choose_dtype
 from doc2lora_lab.models.language_model import LanguageModel
@@ -31,6 +36,11 @@ _PAPER_CHECKPOINTS = {
     "gemma2": "SakanaAI/doc-to-lora/gemma_demo/checkpoint-80000",
     "mistral": "SakanaAI/doc-to-lora/mistral_7b_d2l/checkpoint-20000",
 }
+_PAPER_BASE_MODELS = {
+    "qwen3": "Qwen/Qwen3-4B-Instruct-2507",
+    "gemma2": "google/gemma-2-2b-it",
+    "mistral": "mistralai/Mistral-7B-Instruct-v0.2",
+}
 
 
 def sources(
@@ -43,6 +53,28 @@ def sources(
     if isinstance(hypernetwork, small.SmallHypernetwork):
         names.append(hypernetwork.front_end_model)
     return [source, *(hub.Source(str(name)) for name in names)]
+
+
+def known_sources(checkpoint: str | None, base_model: str | None) -> list[hub.Source]:
+    """As many of `sources` as can be named without a download."""
+    source = _checkpoint_source(checkpoint)
+    if hub.is_at_hand(source):
+        return sources(checkpoint, base_model)
+    base = base_model or _PAPER_BASE_MODELS.get(str(checkpoint).partition("@")[0].lower())
+    return [source, hub.Source(base)] if base else [source]
+
+
+def check_libraries(checkpoint: str | None, quantize: bool | None) -> None:
+    """Refuse, without a download, settings that embedding would refuse once a GPU job has begun."""
+    if quantize is None and checkpoint is not None:
+        source = _checkpoint_source(checkpoint)
+        if hub.is_at_hand(source):
+            hypernetwork = _read(source)
+            quantize = isinstance(hypernetwork, Checkpoint) and hypernetwork.quantize
+        else:
+            quantize = source.name.partition("@")[0] == "SakanaAI/doc-to-lora"
+    if quantize:
+        require_bitsandbytes()
 
 
 def _checkpoint_source(checkpoint: str | Path | None) -> hub.Source:
@@ -165,6 +197,8 @@ class Doc2Lora:
     def _encoder(self) -> ReleasedEncoder | small.SmallEncoder:
         if not isinstance(self._hypernetwork, Checkpoint):
             return small.SmallEncoder.load(self._hypernetwork, self._device, self._dtype)
+        if self._quantize:
+            require_bitsandbytes()
         self._check_base_model()
         change = round_to_4_bits if self._quantize else None
         model = LanguageModel.load(self._base_model, self._device, self._dtype, change)

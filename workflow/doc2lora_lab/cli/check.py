@@ -1,0 +1,38 @@
+"""`doc2lora-lab check`: what stands between a config and a finished run."""
+
+import contextlib
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from doc2lora_lab.cli.options import Configs, Workdir, config_files
+from doc2lora_lab.errors import InputError
+
+
+def check(
+    config: Configs = None,
+    workdir: Workdir = Path(),
+    slurm: Annotated[
+        bool, typer.Option("--slurm", help="Check for SLURM even if the config has no `cluster`.")
+    ] = False,
+) -> None:
+    """Say what is missing and what a run would cost. Downloads no model and spends nothing."""
+    from doc2lora_lab.settings.config_files import read_configs
+    from doc2lora_lab.steps.preflight.findings import counted
+    from doc2lora_lab.steps.preflight.report import findings
+
+    merged, levels = read_configs(config_files(config or [Path("demo")])), Counter[str]()
+    if workdir.is_file():
+        raise InputError(f"--workdir names the file {workdir}; it must be a folder.")
+    workdir.mkdir(parents=True, exist_ok=True)
+    with contextlib.chdir(workdir):
+        for topic, found in findings(merged, slurm):
+            for number, (level, text) in enumerate(dict.fromkeys(found)):
+                print(f"{'' if number else topic:<14}{level:<9}{text}", flush=True)
+                levels[level] += 1
+    verdict = "Not ready" if levels["problem"] else "Ready to run"
+    tally = ", ".join(counted(levels[level], level) for level in ("problem", "warning"))
+    print(f"\n{verdict}: {tally}.")
+    raise typer.Exit(bool(levels["problem"]))

@@ -1,0 +1,40 @@
+"""Config files, read and merged as Snakemake does, but with errors that name the line."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import yaml
+from snakemake.common.configfile import load_configfile
+from snakemake.exceptions import WorkflowError
+from snakemake.utils import update_config
+
+from doc2lora_lab.errors import InputError, first_line
+
+
+def read_configs(files: Iterable[Path]) -> dict[str, Any]:
+    """Later files override earlier ones."""
+    config: dict[str, Any] = {}
+    for path in files:
+        update_config(config, _read(path))
+    return config
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return load_configfile(path)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read: {first_line(error)}.") from error
+    except WorkflowError as error:
+        cause = error.__context__
+        if isinstance(cause, yaml.MarkedYAMLError) and cause.problem_mark:
+            problem = f"line {cause.problem_mark.line + 1}: {cause.problem}"
+            hint = " Indent with spaces." if "\\t" in problem else ""
+            raise InputError(f"{path} is not valid YAML, at {problem}.{hint}") from error
+        if isinstance(cause, yaml.YAMLError):
+            raise InputError(f"{path} is not valid YAML: {first_line(cause)}.") from error
+        raise InputError(
+            f"{path} must hold keys and values, such as `name: mine`, at its top level."
+        ) from error

@@ -1,0 +1,59 @@
+"""The GPUs of this machine, and how a job gets one to itself. Snakemake only counts them."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from doc2lora_lab.progress import say
+from doc2lora_lab.store.files import digest_of
+
+_VISIBLE = "CUDA_VISIBLE_DEVICES"
+
+
+def visible_gpus() -> list[str]:
+    """As CUDA names them. Importing torch to ask would take seconds."""
+    if _VISIBLE in os.environ:
+        names = [name.strip() for name in os.environ[_VISIBLE].split(",")]
+        return [name for name in names if name not in ("", "-1", "NoDevFiles")]
+    if not shutil.which("nvidia-smi"):
+        return []
+    query = ["nvidia-smi", "--query-gpu=index", "--format=csv,noheader"]
+    answer = subprocess.run(query, capture_output=True, text=True)
+    return answer.stdout.split() if answer.returncode == 0 else []
+
+
+@contextmanager
+def own_gpu() -> Iterator[None]:
+    """Hides all GPUs but one that no other job holds, in this run or another of the user's."""
+    if not (gpus := visible_gpus()):
+        yield
+        return
+    name, lock = _wait_for_one(gpus)
+    os.environ[_VISIBLE] = name
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _wait_for_one(gpus: list[str]) -> tuple[str, BaseFileLock]:
+    folder = Path(tempfile.gettempdir(), f"doc2lora-lab-gpus-{os.getuid()}")
+    # SLURM may number each allocation's devices from 0.
+    allocation, announced = os.environ.get("SLURM_JOB_ID"), False
+    while True:
+        for name in gpus:
+            lock = FileLock(folder / digest_of([allocation, name]))
+            with suppress(Timeout):
+                lock.acquire(blocking=False)
+                return name, lock
+        if not announced:
+            say("Waiting for a GPU that another job holds.")
+            announced = True
+        time.sleep(0.5)

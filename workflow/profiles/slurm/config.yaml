@@ -1,0 +1,11 @@
+# Submits jobs to SLURM. Partitions, the account and GPUs are under `cluster:` in the run's config.
+executor: slurm
+jobs: 100
+local-cores: 4
+keep-going: true
+rerun-incomplete: true
+latency-wait: 60
+# A rule's own `retries:` would also repeat inside the allocation, with no more memory or time.
+retries: 2
+# With sacct, the executor never notices a cancelled job, and needs an accounting database.
+slurm-status-command: squeue
