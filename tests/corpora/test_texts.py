@@ -8,7 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from doc2lora_lab.corpora.buckets import INDEX, read_bucket, write_buckets
+from doc2lora_lab.corpora.bucket_index import read_digests
+from doc2lora_lab.corpora.buckets import read_bucket, write_buckets
 from doc2lora_lab.corpora.funnel import Funnel
 from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.corpora.texts import STANDARD_TEMPLATE, render
@@ -16,7 +17,7 @@ from doc2lora_lab.corpora.vectors import read_vectors
 from doc2lora_lab.corpora.wheels import Wheel, download_wheel
 from doc2lora_lab.corpora.writer import write_corpus
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.store.files import read_json, sha256_of
+from doc2lora_lab.store.files import sha256_of
 
 
 @pytest.mark.parametrize(
@@ -26,6 +27,7 @@ from doc2lora_lab.store.files import read_json, sha256_of
         (STANDARD_TEMPLATE, "On {x}", None, "Title: On {x}"),
         ("{title}. {abstract}", "T", float("nan"), "T"),
         ("{abstract}", "T", "", "T"),
+        ("A paper called {title}.", "T", None, "A paper called T."),
         ("{title}. {abstract}", None, None, "."),
     ],
 )
@@ -38,7 +40,7 @@ def test_one_new_paper_changes_one_bucket(tmp_path):
         papers = pa.table({"paper_id": ids, "title": [f"Title {paper}" for paper in ids]})
         write_corpus(tmp_path / name, {"papers": papers}, Funnel(), sources=[])
         write_buckets(Corpus(tmp_path / name / "corpus.json"), tmp_path / name / "b", 8, None)
-        return read_json(tmp_path / name / "b" / INDEX)
+        return read_digests(tmp_path / name / "b")
 
     ids = [f"{number:03}" for number in range(100)]
     before, after = buckets("before", ids), buckets("after", ["new", *reversed(ids)])

@@ -9,8 +9,9 @@ from scipy.linalg import expm
 from scipy.special import logsumexp
 
 from doc2lora_lab import Doc2Lora
+from doc2lora_lab.errors import InputError
 from doc2lora_lab.transform.model import Transform
-from doc2lora_lab.transform.training import Recipe, info_nce, train
+from doc2lora_lab.transform.training import Recipe, info_nce, train, training_device
 
 CPU = torch.device("cpu")
 
@@ -88,6 +89,18 @@ def test_training_finds_the_planted_layer(planted, tmp_path):
     g, losses = train(vectors.__getitem__, tuples, recipe, CPU, tmp_path / "checkpoint")
     assert np.mean(losses[-10:]) < np.mean(losses[:5]) / 10
     assert g.log_a[0] > g.log_a[1] + 1
+
+
+def test_a_diverged_training_is_refused(planted, tmp_path):
+    vectors, tuples = planted
+    recipe = Recipe(steps=5, batch_size=8, learning_rate=1000)
+    with pytest.raises(InputError, match="diverged"):
+        train(vectors.__getitem__, tuples, recipe, CPU, tmp_path / "checkpoint")
+
+
+def test_a_mac_trains_on_its_cpu():
+    chosen = [training_device(torch.device(name)).type for name in ("mps", "cuda:1")]
+    assert chosen == ["cpu", "cuda"]
 
 
 def test_an_interrupted_training_ends_as_an_undisturbed_one(planted, tmp_path):

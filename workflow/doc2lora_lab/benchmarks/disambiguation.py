@@ -13,6 +13,8 @@ from doc2lora_lab.stats.metrics import b_cubed, b_cubed_f1
 def sample(signatures: pd.DataFrame, seed: int, tuning_share: float) -> pd.DataFrame:
     """The signatures with a known person, their name blocks split into tuning and test."""
     signatures = signatures.dropna(subset=["block", "cluster_id"]).sort_values("signature_id")
+    if signatures.empty:
+        raise NotRunError("the corpus has no signatures of known people")
     blocks = np.random.default_rng(seed).permutation(np.unique(signatures["block"]))
     tuning = blocks[: int(len(blocks) * tuning_share)]
     if not len(tuning):

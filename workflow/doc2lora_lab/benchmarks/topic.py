@@ -17,7 +17,10 @@ def sample(
     max_papers: int,
     test_share: float,
 ) -> pd.DataFrame:
-    """`papers` has paper_id and topic. A column `test` replaces the random split."""
+    """`papers` has paper_id and topic.
+
+    A column `test` replaces the random split; a column `testable` limits it to some papers.
+    """
     papers = papers.dropna(subset="topic").sort_values("paper_id")
     if papers.empty:
         raise NotRunError("the papers have no topics")
@@ -29,7 +32,11 @@ def sample(
     if "test" in papers:
         test, needed = papers["test"].to_numpy(bool), _MIN_PAPERS_ON_A_SIDE
     else:
-        test, needed = np.arange(len(papers)) >= round(len(papers) * (1 - test_share)), 1
+        testable = (
+            papers["testable"].to_numpy() if "testable" in papers else np.ones(len(papers), bool)
+        )
+        wanted = len(papers) - round(len(papers) * (1 - test_share))
+        test, needed = testable & (testable[::-1].cumsum()[::-1] <= wanted), 1
     if min(test.sum(), (~test).sum()) < needed:
         raise NotRunError(f"only {(~test).sum():,} training and {test.sum():,} test papers")
     return papers[["paper_id", "topic"]].assign(test=test).reset_index(drop=True)

@@ -10,10 +10,9 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
+from doc2lora_lab.corpora.bucket_index import write_digests
 from doc2lora_lab.corpora.tables import SCHEMAS, Corpus
-from doc2lora_lab.store.files import write_json
 
-INDEX = "buckets.json"
 _COLUMNS = ["paper_id", "title", "abstract"]
 _SCHEMA = pa.schema([*map(SCHEMAS["papers"].field, _COLUMNS), pa.field("bucket", pa.int32())])
 
@@ -42,7 +41,7 @@ def write_buckets(corpus: Corpus, folder: Path, count: int, only: Collection[str
         max_partitions=count,
         min_rows_per_group=512,
     )
-    write_json(folder / INDEX, {str(b): digests[b].hexdigest() for b in sorted(digests)})
+    write_digests(folder, {str(b): digests[b].hexdigest() for b in sorted(digests)})
 
 
 def read_bucket(folder: Path, bucket: str) -> list[dict[str, Any]]:

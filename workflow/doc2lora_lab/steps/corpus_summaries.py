@@ -83,7 +83,9 @@ def _count_cells(row: str, counts: dict) -> list[Cell]:
         Cell.count(row, column, counts[key]) for key, column in _COUNTS.items() if counts.get(key)
     ]
     if counts.get("first_year"):
-        cells.append(Cell(row, "Years", text=f"{counts['first_year']}–{counts.get('last_year')}"))
+        cells.append(
+            Cell(row, "Years", text=f"{counts['first_year']}–{counts.get('last_year', '')}")
+        )
     if topics := counts.get("topics"):
         classes = "; ".join(f"{scheme} {count:,}" for scheme, count in topics.items())
         cells.append(Cell(row, "Classes", text=classes))

@@ -25,11 +25,15 @@ def describe(model: Model, record: Path) -> None:
     sources = model.sources()
     revisions = [fingerprint(source) for source in sources]
     names = [_short_name(source.name) for source in sources]
+    key: dict[str, Any] = {"options": model.options(), "revisions": revisions}
+    # One commit of a repository may hold several checkpoints.
+    if files := [file for source in sources for file in source.files]:
+        key["files"] = files
     write_json(
         record,
         {
             "format": FORMAT,
-            "identity": {"options": model.options(), "revisions": revisions},
+            "identity": key,
             "sources": dict(zip(names, revisions, strict=True)),
             "hub": {
                 source.name: revision

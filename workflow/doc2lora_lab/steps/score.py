@@ -11,6 +11,7 @@ from doc2lora_lab.benchmarks.results import write_estimates
 from doc2lora_lab.benchmarks.scoring import Scoring
 from doc2lora_lab.benchmarks.vectors import SearchVectors, random_vectors
 from doc2lora_lab.corpora.tables import Corpus
+from doc2lora_lab.errors import InputError
 from doc2lora_lab.stats.bootstrap import Estimate
 from doc2lora_lab.steps.layout import STORE
 from doc2lora_lab.steps.models import description
@@ -33,12 +34,10 @@ def score(
     method, benchmarks = Method(space, variant), read_units(units)
     if transform and (reason := read_receipt(transform[0]).get("not_run")):
         # A benchmark that has no units keeps its own reason.
-        reasons = {
-            b: found if isinstance(found, str) else reason for b, found in benchmarks.items()
-        }
-        write_estimates(scores, method, description(model), reasons, {})
-        return
-    vectors = search_vectors(embeddings, averages_layers, transform[0] if transform else None)
+        benchmarks = {b: own if isinstance(own, str) else reason for b, own in benchmarks.items()}
+    vectors = None
+    if not all(isinstance(own, str) for own in benchmarks.values()):
+        vectors = search_vectors(embeddings, averages_layers, *transform)
     _write_scores(method, description(model), benchmarks, vectors, scoring, scores)
 
 
@@ -68,6 +67,12 @@ def search_vectors(
     fitted = read_transform(transform)
     assert fitted is not None
     channel_map = fitted.channel_map()
+    if len(channel_map) != channels:
+        raise InputError(
+            f"The vectors of {embeddings[0].parent} have {channels:,} channels, but those that "
+            f"trained its g_θ have {len(channel_map):,}. All of a space's vectors must come from "
+            "one model: check its `files` and `prefer_corpus_vectors`."
+        )
     checksum = read_receipt(transform)["artefacts"][0]["checksum"]
 
     def adapted(ids: np.ndarray) -> np.ndarray:

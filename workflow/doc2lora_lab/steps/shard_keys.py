@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
+from doc2lora_lab.corpora.bucket_index import read_digests
 from doc2lora_lab.settings.spaces import SpaceSettings
 from doc2lora_lab.steps.layout import STORE
 from doc2lora_lab.steps.models import identity
 from doc2lora_lab.store.artefacts import Artefact
-from doc2lora_lab.store.files import read_json
 from doc2lora_lab.store.receipts import read_receipt
 
 VERSION = 1
@@ -41,12 +42,14 @@ def shards_of(
         "template": embedding.template,
         "max_tokens": embedding.max_tokens,
     }
-    shared = {"version": VERSION, **({"supplied": supplied} if supplied else made_by)}
+    shared: dict[str, Any] = {
+        "version": VERSION,
+        **({"supplied": supplied} if supplied else made_by),
+    }
     if embedding.average_layers:
         entries = [entry for path in transforms for entry in read_receipt(path)["artefacts"]]
         shared["averaged_with"] = [entry["checksum"] for entry in entries]
     return {
         bucket: STORE.artefact("embeddings", {**shared, "texts": digest})
-        for bucket, digest in read_json(buckets / "buckets.json").items()
-        if int(bucket) % parts == part
+        for bucket, digest in read_digests(buckets, part, parts).items()
     }

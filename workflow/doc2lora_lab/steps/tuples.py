@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from doc2lora_lab.corpora.tables import Corpus
-from doc2lora_lab.corpora.tuples import read_tuples, sample_tuples
+from doc2lora_lab.corpora.tuples import ROLES, read_tuples, sample_tuples
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.settings.benchmarks import TupleSettings
 from doc2lora_lab.store.files import atomic
@@ -19,7 +19,7 @@ def sample(
     if sampling.file is None or not source.read("tuples").empty:
         drawn = sample_tuples(source, **sampling.model_dump(exclude={"file"}))
     else:
-        drawn = read_tuples(sampling.file).sort_values(["anchor", "positive", "hard_negative"])
+        drawn = read_tuples(sampling.file).sort_values(ROLES)
         if unknown := sorted(set(drawn.to_numpy().ravel()) - set(papers["paper_id"])):
             raise InputError(
                 f"{sampling.file} names {len(unknown):,} papers that the training corpus does not "

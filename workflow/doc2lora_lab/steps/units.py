@@ -11,8 +11,10 @@ from doc2lora_lab.benchmarks.history import History, NotRunError
 from doc2lora_lab.corpora.database import database
 from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.settings.benchmarks import Sampling
-from doc2lora_lab.store.files import read_json, write_json
+from doc2lora_lab.store.artefacts import read_versioned
+from doc2lora_lab.store.files import write_json
 
+FORMAT = 1
 _INDEX = "units.json"
 
 
@@ -37,12 +39,13 @@ def sample(
         else:
             drawn.to_parquet(units / file_name(benchmark), index=False)
             index.append({"benchmark": benchmark})
-    write_json(units / _INDEX, index)
+    write_json(units / _INDEX, {"format": FORMAT, "benchmarks": index})
 
 
 def read_units(units: Path) -> dict[Benchmark, pd.DataFrame | str]:
     """Each benchmark's units, or the reason why it has none."""
-    reasons = {Benchmark(*e["benchmark"]): e.get("not_run") for e in read_json(units / _INDEX)}
+    index = read_versioned(units / _INDEX, FORMAT)["benchmarks"]
+    reasons = {Benchmark(*entry["benchmark"]): entry.get("not_run") for entry in index}
     return {b: reason or pd.read_parquet(units / file_name(b)) for b, reason in reasons.items()}
 
 
@@ -64,10 +67,6 @@ def _papers(corpus: Corpus, sampling: Sampling, scratch: Path) -> pd.DataFrame:
         ).df()
     if rule.with_topic:
         papers["usable"] &= papers["paper_id"].isin(corpus.primary_topics(rule.with_topic).index)
-    if corpus.has_rows("vectors"):
-        papers["usable"] &= papers["paper_id"].isin(
-            corpus.read("vectors", ["paper_id"])["paper_id"]
-        )
     return papers.assign(topic=papers["paper_id"].map(corpus.primary_topics(sampling.topics)))
 
 
@@ -75,10 +74,17 @@ def _draw(
     benchmark: Benchmark, corpus: Corpus, papers: pd.DataFrame, sampling: Sampling
 ) -> pd.DataFrame:
     usable, seed = papers[papers["usable"]], sampling.seed
+    if usable.empty:
+        raise NotRunError("no paper is both embedded and within the corpus's `benchmarked` rules")
     if benchmark.task == "topic":
+        schemes = corpus.manifest["counts"]["topics"]
+        if schemes and sampling.topics not in schemes:
+            raise NotRunError(
+                f"the papers have no {sampling.topics}; set `topics` to one of {', '.join(schemes)}"
+            )
         # Only the papers to classify need be unseen; their neighbours may be any.
         if benchmark.view == "unseen":
-            usable = usable.assign(test=usable["unseen"])
+            usable = usable.assign(testable=usable["unseen"])
         elif benchmark.view == "by_year":
             dated = usable.dropna(subset="year")
             usable = dated.assign(test=dated["year"] > sampling.topic_split_year)

@@ -1,0 +1,20 @@
+"""The digest of each bucket's texts. Apart from the buckets, to be read without Arrow."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from doc2lora_lab.store.artefacts import read_versioned
+from doc2lora_lab.store.files import write_json
+
+FORMAT = 1
+INDEX = "buckets.json"
+
+
+def write_digests(folder: Path, digests: Mapping[str, str]) -> None:
+    write_json(folder / INDEX, {"format": FORMAT, "digests": digests})
+
+
+def read_digests(folder: Path, part: int = 0, parts: int = 1) -> dict[str, str]:
+    """By bucket, of those that have papers and fall to one of `parts` jobs."""
+    digests = read_versioned(folder / INDEX, FORMAT)["digests"]
+    return {bucket: digest for bucket, digest in digests.items() if int(bucket) % parts == part}
