@@ -103,12 +103,32 @@ def test_a_paper_is_paired_with_its_authors_next_and_a_strangers(seed):
             assert not dates[own].between(dates[query], dates[candidate], "neither").any()
 
 
+def test_a_giant_team_does_not_fill_the_queries():
+    papers = corpus(100)
+    giants = papers.iloc[:2].assign(paper_id=["first", "second"], authors=[list(range(2889))] * 2)
+    before, after = (
+        next_paper.sample(history(each), [], 0, "paper", 1, 10**6)["unit"].nunique()
+        for each in (papers, pd.concat([papers, giants]))
+    )
+    assert after == before + 1
+
+
+@pytest.mark.parametrize(("unseen", "tested"), [(5, 5), (95, 20), (100, 20)])
+def test_unseen_papers_are_classified_by_as_many_neighbours_as_the_others(unseen, tested):
+    papers = corpus(100).assign(testable=np.arange(100) < unseen)
+    units = topic.sample(papers, 0, 1, 100, 0.2)
+    test = units.loc[units["test"], "paper_id"]
+    assert (len(units), len(test)) == (100, tested)
+    assert test.isin(papers["paper_id"][:unseen]).all()
+
+
 def test_an_author_query_spans_the_past_window_and_its_candidates_the_future():
     papers = corpus(400)
     years = papers.set_index("paper_id")["year"]
     rows = next_paper.sample(history(papers), [1900, 2005, 2010], 0, "author", 10, 120)
     assert rows["unit"].nunique() == 2 * 2 * 20
     assert (rows.groupby("unit").size() == 11).all()
+    assert [note[:7] for note in rows.attrs["skipped"]] == ["in 1900"]
     for row in rows.itertuples():
         assert years[row.left].between(row.anchor - 3, row.anchor).all()
         assert years[row.right].between(row.anchor + 1, row.anchor + 3).all()

@@ -69,7 +69,7 @@ class Design:
 
     def transformed(self) -> list[str]:
         """The spaces of appendix I."""
-        return [self.main, *self.rivals, *self.baselines]
+        return list(dict.fromkeys([self.main, *self.rivals, *self.baselines]))
 
     def scored_as(self, benchmark: Benchmark, method: Method) -> Method:
         if benchmark.task != "disambiguation":

@@ -43,12 +43,17 @@ def gains(results: Results) -> Summary:
 
 
 def table8(results: Results) -> Summary:
-    cells = []
-    for method in results.methods:
+    cells, methods = [], results.methods
+    ran = [b for b in results.benchmarks if any(results.get(b, method) for method in methods)]
+    for method in methods:
+        row = results.design.column(method)
         for task, column in TASKS.items():
-            scores = [results.get(b, method) for b in results.benchmarks if b.task == task]
-            if values := [score.value for score in scores if score]:
-                row = results.design.column(method)
+            scores = [results.get(b, method) for b in ran if b.task == task]
+            values = [score.value for score in scores if score]
+            if len(values) < len(scores):
+                # A mean over other benchmarks would not compare with the rest of its column.
+                cells.append(Cell(row, column, text=f"{len(values)} of {len(scores)} run"))
+            elif values:
                 cells.append(Cell(row, column, float(np.mean(values)), n=len(values)))
     caption = "Scores without g_θ, averaged over each task's benchmarks."
     return results.summary("Table 8", caption, cells, "Space")

@@ -39,9 +39,15 @@ def sample(
             ).assign(anchor=anchor)
             for anchor in anchors
         ]
+    skipped = [
+        f"in {anchor}, no author has a past and a future paper beside other authors' papers"
+        for anchor, group in zip(anchors, groups, strict=False)
+        if group.empty
+    ]
     if not (groups := [group for group in groups if len(group)]):
         raise NotRunError("no author has an earlier and a later paper beside other authors' papers")
     rows = pd.concat(groups, ignore_index=True)
+    rows.attrs["skipped"] = skipped
     return rows.assign(
         unit=rows["label"].cumsum() - 1,
         author=history.author_ids[rows["author"]],
@@ -56,7 +62,10 @@ def _paper_queries(history: History, limit: int, rng: np.random.Generator) -> pd
     lots = rng.permutation(len(history.paper_ids))
     order = np.lexsort((lots[papers], history.months[papers], history.years[papers], authors))
     authors, papers = authors[order], papers[order]
-    first = np.sort(rng.permutation(np.flatnonzero(authors[:-1] == authors[1:]))[:limit])
+    first = np.flatnonzero(authors[:-1] == authors[1:])
+    # Each pair of papers once, or two by the same team of thousands would be thousands of queries.
+    pairs = papers[first].astype(np.int64) * len(lots) + papers[first + 1]
+    first = np.sort(rng.permutation(first[np.unique(pairs, return_index=True)[1]])[:limit])
     return pd.DataFrame(
         {
             "author": authors[first],

@@ -23,7 +23,7 @@ def overlap(
     ends = tuples[["anchor", "positive"]].drop_duplicates().isin(shared)
 
     def share(column: str, count: int, total: int) -> Cell:
-        return Cell(label, column, count / total, n=total, show="percent")
+        return Cell(label, column, count / total if total else None, n=total, show="percent")
 
     return [
         Cell(label, "Matched by", text=by),
@@ -38,4 +38,6 @@ def overlap(
 def _keys(papers: pd.DataFrame) -> pd.DataFrame:
     titles = papers["title"].str.lower().str.replace(r"[^a-z0-9]+", " ", regex=True).str.strip()
     long_enough = titles.where(titles.str.len() >= _MIN_TITLE)
-    return pd.DataFrame({"id": papers["paper_id"], "DOI": papers["doi"], "title": long_enough})
+    # Unrelated tables number their rows alike, so an id counts only together with its title.
+    ids = papers["paper_id"] + " " + titles
+    return pd.DataFrame({"id": ids, "DOI": papers["doi"], "title": long_enough})

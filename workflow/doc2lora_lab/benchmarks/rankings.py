@@ -16,13 +16,16 @@ _METRICS = {
 }
 _READING = (
     "± is the bootstrap standard deviation. The best method is bold and the second underlined. "
-    "Chance scores random vectors; No text uses paper counts alone."
+    "Chance scores random vectors; No text uses only paper counts, class sizes or names."
 )
 
 
 def table2(results: Results) -> Summary:
     design = results.design
-    trained_here = any(b.corpus == design.training_corpus for b in results.benchmarks)
+    trained_here = any(
+        b.corpus == design.training_corpus and results.get(b, Method(design.main, "adapted"))
+        for b in results.benchmarks
+    )
     caution = (
         f"g_θ was trained on the citations of {design.corpora[design.training_corpus]}, so its "
         "scores there include papers that it saw"
@@ -33,8 +36,8 @@ def table2(results: Results) -> Summary:
 
 
 def unseen(results: Results) -> Summary:
-    caption = f"The benchmarks on the papers in no training tuple, not even as a negative. {_metrics(results)}"
-    summary = _ranking(results, "Papers that g_θ never saw", caption)
+    caption = "The benchmarks on the papers in no training tuple, not even as a negative."
+    summary = _ranking(results, "Papers that g_θ never saw", f"{caption} {_metrics(results)}")
     if not results.benchmarks:
         summary.not_run.append("the corpus that trains g_θ is not benchmarked without its tuples")
     return summary

@@ -46,6 +46,8 @@ def html(text: str) -> str:
 
 def spreadsheet(text: str) -> str:
     """For a CSV field. The apostrophe keeps a spreadsheet from running it as a formula."""
+    # Some Pythons' csv module leaves a lone carriage return unquoted, where it would end the row.
+    text = re.sub(r"\r\n?", "\n", text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 

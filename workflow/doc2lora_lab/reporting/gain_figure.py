@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from doc2lora_lab.reporting.figures import GREY, figure
+from doc2lora_lab.reporting.figures import GREY, figure, not_run
 from doc2lora_lab.stats.summary import Summary
 
 
@@ -11,7 +11,7 @@ def draw(summary: Summary, colours: Mapping[str, str], files: Iterable[Path]) ->
     spaces = summary.columns
     with figure(files, [summary], height=1.0 + 0.24 * len(spaces)) as canvas:
         if not summary.cells:
-            canvas.text(0.5, 0.5, "Not run", ha="center", color=GREY)
+            not_run(canvas.subplots())
             return
         panels = canvas.subplots(1, len(summary.rows), sharey=True, squeeze=False)[0]
         for axes, task in zip(panels, summary.rows, strict=True):
