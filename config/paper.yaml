@@ -86,7 +86,6 @@ spaces:
     kind: sentence_transformer
     model: allenai/specter
     pooling: cls
-    template: "{title}[SEP]{abstract}"
     prefer_corpus_vectors: true  # S2AND is distributed with them.
     dtype: float32
   d2l_gemma: {label: D2L-Gemma, kind: d2l, checkpoint: gemma2, dtype: bfloat16}  # Gated too.
@@ -210,13 +209,16 @@ benchmarks:
   controls:
     retrain_spaces: [d2l, sbert]
     topic_split_year: 2016
-    retrain_before: 2018
 
 # Where the authors' code departs from their text. Each block holds under its own protocol,
 # beneath anything set above or in a later config file. docs/protocols.md gives the reasons.
 appendix:
   corpora:
     physics: {anchors: [2000, 2008]}
+  spaces:
+    specter2: {template: "Title: {title}\nAbstract: {abstract}"}
+  benchmarks:
+    controls: {retrain_before: 2019}
 
 as_published:
   corpora:
@@ -237,6 +239,9 @@ as_published:
     d2l_mistral: *d2l_limits
     sbert: {template: "{abstract}"}
     specter2: {adapter: null}  # Their environment lacks the library that loads it.
+    specter: {template: "{title}[SEP]{abstract}"}
+  benchmarks:
+    controls: {retrain_before: 2018}
   transform:
     batch_size_by_space: {icae: 128}
   mixing:

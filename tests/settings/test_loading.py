@@ -36,6 +36,15 @@ def load(name, /, **changes):
         ({"spaces": {"new": {"model": "x"}}}, "spaces.new: needs a `kind`"),
         ({"spaces": {"e5": {"template": "{title.__class__}"}}}, "no other braces"),
         ({"spaces": {"e5": {"label": "MiniLM"}}}, "two spaces have the label 'MiniLM'"),
+        ({"spaces": {"e5": {"template": "{{title}} {abstract}"}}}, "no other braces"),
+        ({"spaces": {"e5": {"template": {"title": None}}}}, "put it in double quotes"),
+        ({"spaces": {"e5": {"template": r"{title}\n{abstract}"}}}, "only between double quotes"),
+        ({"as_published": True}, "write `protocol: as_published`"),
+        ({"transform": {"tuples": {"file": ""}}}, "transform.tuples.file: needs one path"),
+        ({"transform": {"tuples": {"file": []}}}, "transform.tuples.file: needs one path"),
+        ({"corpora": {"motor_learning": {"anchors": [-1]}}}, "anchors.0: Input should be greater"),
+        ({"corpora": {"motor_learning": {"published_counts": {"topics": 3}}}}, "be 'papers'"),
+        ({"name": "store"}, "a folder that all runs share"),
         ({"name": "../up"}, "name: String should match"),
     ],
 )
@@ -53,9 +62,24 @@ def test_a_protocol_is_a_preset_that_each_setting_can_override():
     assert by_the_book.corpora["physics"].anchors == [2000, 2008]
     assert published.template("sbert", "economics") == "{abstract}"
     assert by_the_book.template("sbert", "economics") == "Title: {title}\nAbstract: {abstract}"
+    assert len({by_the_book.template(s, "economics") for s in ("gte", "specter", "specter2")}) == 1
+    assert published.template("specter", "training_pool") == "{title}[SEP]{abstract}"
+    assert published.benchmarks.controls.retrain_before == 2018
+    assert by_the_book.benchmarks.controls.retrain_before == 2019
 
     mixed = load("paper", benchmarks={"next_paper": {"negatives": 3}}).benchmarks.next_paper
     assert (mixed.query, mixed.negatives) == ("author", 3)
+
+
+def test_a_key_whose_entries_are_commented_out_is_empty():
+    text = """
+        skip:
+        methods:
+        corpora: {a: {source: {kind: motor_learning}, anchors: }}
+        spaces: {b: {kind: d2l}}
+    """
+    settings = load_settings(yaml.safe_load(text))
+    assert (settings.skip, settings.methods, settings.corpora["a"].anchors) == ([], {}, [])
 
 
 def test_the_demos_token_limit_is_every_encoders():

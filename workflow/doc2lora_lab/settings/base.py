@@ -13,13 +13,21 @@ def nearest(word: str, choices: list[str]) -> str:
     return difflib.get_close_matches(word.lower(), choices, n=1, cutoff=0)[0]
 
 
+def _quoted(value: Any) -> Any:
+    if isinstance(value, dict):
+        raise ValueError("put it in double quotes, or YAML reads its braces as a mapping")
+    return value
+
+
 def _check_template(template: str) -> str:
+    if "\\n" in template:
+        raise ValueError("\\n is a line break only between double quotes, so put it in those")
     slots = {
         (name, spec, conversion)
         for _, name, spec, conversion in string.Formatter().parse(template)
         if name is not None
     }
-    if not slots or not slots <= {("title", "", None), ("abstract", "", None)}:
+    if "{{" in template or not slots or slots - {("title", "", None), ("abstract", "", None)}:
         raise ValueError("a template holds {title}, {abstract} or both, and no other braces")
     return template
 
@@ -31,14 +39,25 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, int) else value
 
 
+def _once_each(items: list[Any]) -> list[Any]:
+    return list(dict.fromkeys(items))
+
+
+def _not_blank(path: Any) -> Any:
+    """An empty path would stand for the working directory."""
+    if path is None or isinstance(path, list | dict) or not str(path).strip():
+        raise ValueError(f"needs one path, not {'nothing' if path is None else repr(path)}")
+    return path
+
+
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 """Names become parts of paths."""
-Names = Annotated[list[Name], BeforeValidator(_as_list)]
-Years = Annotated[list[int], BeforeValidator(_as_list)]
-Template = Annotated[str, AfterValidator(_check_template)]
+Names = Annotated[list[Name], BeforeValidator(_as_list), AfterValidator(_once_each)]
+Years = Annotated[list[Annotated[int, Field(gt=0)]], BeforeValidator(_as_list)]
+Template = Annotated[str, BeforeValidator(_quoted), AfterValidator(_check_template)]
 Colour = Annotated[str, Field(pattern=r"^#[0-9A-Fa-f]{6}$")]
 
-InputPath = Annotated[Path, AfterValidator(Path.expanduser)]
+InputPath = Annotated[Path, BeforeValidator(_not_blank), AfterValidator(Path.expanduser)]
 """A file or folder that must exist before any job starts."""
 
 ModelName = NewType("ModelName", str)
@@ -66,6 +85,11 @@ class Section(BaseModel):
             if unknown := [str(key) for key in values if key not in known]:
                 hints = [f"{key!r} (did you mean {nearest(key, known)!r}?)" for key in unknown]
                 raise ValueError(f"unknown key {', '.join(hints)}")
+            # Likewise a list or mapping whose entries are all commented out.
+            optional = {
+                f.alias or name for name, f in cls.model_fields.items() if f.default_factory
+            }
+            return {k: v for k, v in values.items() if v is not None or k not in optional}
         return values
 
     def input_paths(self) -> list[Path]:

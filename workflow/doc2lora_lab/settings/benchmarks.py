@@ -37,7 +37,7 @@ class NextPaperSettings(Section):
 
 class TopicSettings(Section):
     max_papers: PositiveInt = 60_000
-    test_share: float = Field(0.2, gt=0, lt=1)
+    test_share: float = Field(default=0.2, gt=0, lt=1)
     neighbours: PositiveInt = 10
 
 
@@ -50,8 +50,8 @@ class CollaborationSettings(Section):
 
 
 class DisambiguationSettings(Section):
-    tuning_share: float = Field(0.6, gt=0, lt=1)
-    threshold_step: float = Field(0.05, ge=0.001, le=0.5)
+    tuning_share: float = Field(default=0.6, gt=0, lt=1)
+    threshold_step: float = Field(default=0.05, ge=0.001, le=0.5)
     resample: Literal["within_blocks", "pooled"] = "within_blocks"
     replace: dict[Name, Name] = Field(default_factory=dict)
     """Spaces scored in another's column on these rows, as SPECTER is in SPECTER2's."""
@@ -64,7 +64,7 @@ class ControlSettings(Section):
     retrain_spaces: Names = Field(default_factory=list)
     min_early_tuples: PositiveInt = 1000
     topic_split_year: int | None = None
-    pooling_papers: int = Field(500, ge=3)
+    pooling_papers: int = Field(default=500, ge=3)
 
 
 class BenchmarkSettings(Section):
@@ -85,7 +85,7 @@ class BenchmarkSettings(Section):
 
 
 class BootstrapSettings(Section):
-    resamples: int = Field(1000, ge=2)
+    resamples: int = Field(default=1000, ge=2)
     seed: NonNegativeInt = 0
     centre: Literal["sample", "replicates"] = "sample"
     """What a benchmark's cell shows: the score of the sample, or the mean of the replicates."""

@@ -88,6 +88,18 @@ class BenchmarkedPapers(Section):
     min_abstract: NonNegativeInt = 0
 
 
+Count = Literal[
+    "papers",
+    "eligible",
+    "with_abstract",
+    "authors",
+    "citations",
+    "signatures",
+    "first_year",
+    "last_year",
+]
+
+
 class CorpusSettings(Section):
     source: SourceSettings
     label: str = ""
@@ -101,7 +113,7 @@ class CorpusSettings(Section):
     """Given to every encoder, in place of its own."""
     shards: PositiveInt = 16
     jobs: PositiveInt = 1
-    published_counts: dict[str, int] = Field(default_factory=dict)
+    published_counts: dict[Count, NonNegativeInt] = Field(default_factory=dict)
     """Shown beside the corpus's own counts."""
 
     def benchmark_tasks(self) -> list[Task]:
