@@ -60,7 +60,7 @@ def _latex_character(character: str) -> str:
         return _LATEX[character]
     if (character.isascii() and character.isprintable()) or character in _SAFE_IN_PDFLATEX:
         return character
-    _, *accents = unicodedata.normalize("NFD", character)
+    accents = unicodedata.normalize("NFD", character)[1:]
     if character < "\u0180" and accents and _ACCENTS_IN_PDFLATEX.issuperset(accents):
         return character
     if "α" <= character <= "ω" or character in "ΓΔΘΛΞΠΣΦΨΩ":
