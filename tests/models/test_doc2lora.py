@@ -13,6 +13,7 @@ from doc2lora_lab.models.d2l import small
 from doc2lora_lab.models.d2l.features import round_to_4_bits
 from doc2lora_lab.models.d2l.head import Head
 from doc2lora_lab.models.language_model import LanguageModel
+from doc2lora_lab.settings.spaces import D2lSpace
 
 TEXTS = ["Spin waves in a layered magnet.", "Bees", "Turbulence in a narrow pipe, and its onset."]
 
@@ -26,6 +27,13 @@ def base(tmp_path_factory):
 def model(base, tmp_path_factory):
     checkpoint = tiny_models.d2l_checkpoint(tmp_path_factory.mktemp("d2l"), base)
     return Doc2Lora.load(checkpoint, device="cpu", dtype="float32")
+
+
+@pytest.fixture
+def bitsandbytes():
+    # It would spend most of a test compiling its CPU kernels.
+    with torch.compiler.set_stance("force_eager"):
+        yield pytest.importorskip("bitsandbytes")
 
 
 def by_the_formulas(tensors, features, layer, blocks, pre_head_layers):
@@ -83,8 +91,7 @@ def test_other_sizes(tmp_path, layers, channels, rank, queries, blocks, pre_head
     assert (at_origin == plain.generate(ids, 8)) == (not bias)
 
 
-def test_rounding_gives_the_weights_of_a_4_bit_model(base, tmp_path):
-    bitsandbytes = pytest.importorskip("bitsandbytes")
+def test_rounding_gives_the_weights_of_a_4_bit_model(base, tmp_path, bitsandbytes):
     from transformers import AutoModelForCausalLM, BitsAndBytesConfig
 
     settings = BitsAndBytesConfig(
@@ -103,8 +110,7 @@ def test_rounding_gives_the_weights_of_a_4_bit_model(base, tmp_path):
         assert torch.equal(ours.get_parameter(name), weight), name
 
 
-def test_quantize_follows_the_file_and_spares_the_decoder(tmp_path):
-    pytest.importorskip("bitsandbytes")
+def test_quantize_follows_the_file_and_spares_the_decoder(tmp_path, bitsandbytes):
     base = tiny_models.language_model(tmp_path / "base", hidden=40, mlp=50)
     tiny_models.d2l_checkpoint(tmp_path, base, quantize=True)
     rounded = Doc2Lora.load(tmp_path, device="cpu", dtype="float32")
@@ -115,12 +121,22 @@ def test_quantize_follows_the_file_and_spares_the_decoder(tmp_path):
 
 
 def test_quantize_without_bitsandbytes(base, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "bitsandbytes.functional", None)
+    monkeypatch.setitem(sys.modules, "bitsandbytes", None)
     model = Doc2Lora.load(
         tiny_models.d2l_checkpoint(tmp_path, base), dtype="float32", quantize=True
     )
     with pytest.raises(InputError, match=r"doc2lora-lab\[quantize\]"):
         model.embed(TEXTS)
+
+
+def test_a_run_learns_of_missing_bitsandbytes_before_any_download(base, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "bitsandbytes", None)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "cache"))
+    flagged = str(tiny_models.d2l_checkpoint(tmp_path, base, quantize=True))
+    for checkpoint in ("qwen3", flagged):
+        D2lSpace(kind="d2l", checkpoint=checkpoint, quantize=False).prepare()
+        with pytest.raises(InputError, match=r"doc2lora-lab\[quantize\]"):
+            D2lSpace(kind="d2l", checkpoint=checkpoint).prepare()
 
 
 def test_a_small_hypernetwork_embeds_without_its_base_model(base, tmp_path):

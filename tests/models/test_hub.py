@@ -7,9 +7,12 @@ import time
 import httpx2
 import huggingface_hub
 import pytest
+from huggingface_hub.utils._http import default_client_factory
+
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.hub import Source, fingerprint, locate
-from huggingface_hub.utils._http import default_client_factory
+from doc2lora_lab.settings.spaces import IcaeSpace
+from doc2lora_lab.steps import models
 
 OLD, NEW = "a" * 40, "b" * 40
 NEEDED = ["1_Pooling/config.json", "2_Dense/pytorch_model.bin", "config.json", "model.safetensors"]
@@ -148,3 +151,13 @@ def test_a_folders_fingerprint_follows_its_content_not_its_place(tmp_path):
     assert fingerprint(Source(str(shutil.copytree(folder, tmp_path / "moved")))) == before
     (folder / "weights").write_text("2")
     assert fingerprint(Source(str(folder))) != before
+
+
+def test_two_checkpoints_of_one_commit_are_two_models(server, tmp_path):
+    server.files += ["tuned.safetensors", "pretrained.safetensors"]
+    record, identities = tmp_path / "record.json", []
+    for file in server.files[-2:]:
+        space = IcaeSpace(kind="icae", checkpoint=f"lab/model/{file}", base_model="lab/model")
+        models.fetch(space, record)
+        identities.append(models.identity(record))
+    assert identities[0] != identities[1]

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -6,12 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
 from support import tiny_models
+from transformers import MistralConfig
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.adapters import attach_adapters
 from doc2lora_lab.models.batching import run_batches
 from doc2lora_lab.models.language_model import LanguageModel
 from doc2lora_lab.models.local_chat import LocalChat
+from doc2lora_lab.models.vocabularies import warn_of_other_ids
 
 QUESTIONS = [f"{'why is that so? ' * (n % 4)}{n}" for n in range(12)]
 
@@ -169,3 +172,17 @@ def test_broken_model_folders(base, tmp_path):
     file.write_bytes(file.read_bytes()[:-100])
     with pytest.raises(InputError, match="download it again"):
         LanguageModel.load(file.parent, "cpu")
+
+
+def test_weights_of_other_sizes_are_refused(base, tmp_path):
+    config = shutil.copytree(base, tmp_path / "copy") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"intermediate_size": 50}))
+    with pytest.raises(InputError, match="Cannot load the model"):
+        LanguageModel.load(config.parent, "cpu")
+
+
+def test_a_released_vocabulary_that_splits_differently_is_reported(model, capsys):
+    warn_of_other_ids(model.model.config, model.tokenizer)
+    assert not capsys.readouterr().err
+    warn_of_other_ids(MistralConfig(), model.tokenizer)
+    assert "trained with [733, 28748, 16289, 28793]" in capsys.readouterr().err

@@ -3,10 +3,13 @@ import json
 
 import pytest
 import torch
-from doc2lora_lab.errors import InputError
-from doc2lora_lab.models.text_encoder import TextEncoder
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import StaticEmbedding
 from support.tiny_encoders import POSITIONS, PROMPTS, TEXTS, WIDTH, plain_encoder, sentence_encoder
 from transformers import AutoModel, AutoTokenizer, T5EncoderModel
+
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.models.text_encoder import TextEncoder
 
 load = functools.partial(TextEncoder.load, dtype="float32")
 
@@ -103,3 +106,17 @@ def test_weights_of_another_model_are_refused(tmp_path):
     )
     with pytest.raises(InputError, match="would be random"):
         load(folder)
+
+
+def test_truncated_weights_are_refused(tmp_path):
+    file = plain_encoder(tmp_path) / "model.safetensors"
+    file.write_bytes(file.read_bytes()[:-100])
+    with pytest.raises(InputError, match="Could not load the encoder"):
+        load(tmp_path)
+
+
+def test_a_model_without_a_transformer_is_refused(sbert, tmp_path):
+    words = StaticEmbedding(AutoTokenizer.from_pretrained(sbert), embedding_dim=4)
+    SentenceTransformer(modules=[words]).save(str(tmp_path), create_model_card=False)
+    with pytest.raises(InputError, match="not a transformer"):
+        load(tmp_path)

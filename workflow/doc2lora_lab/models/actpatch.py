@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.models import hub
 from doc2lora_lab.models.batching import embed_in_batches
 from doc2lora_lab.models.language_model import LanguageModel
 from doc2lora_lab.models.points import (
@@ -27,10 +26,6 @@ _GAP = "\0"
 
 # A sweep makes dozens of spaces, one after another, so the model outlives each of them.
 _load_model = lru_cache(maxsize=1)(LanguageModel.load)
-
-
-def sources(model: str | Path, **_: object) -> list[hub.Source]:
-    return [hub.Source(str(model))]
 
 
 class ActPatch:

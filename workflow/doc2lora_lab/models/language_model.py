@@ -18,6 +18,7 @@ from doc2lora_lab.models.batching import pad, run_batches
 from doc2lora_lab.models.decoding import RowHooks, greedy
 from doc2lora_lab.models.devices import choose_device, choose_dtype
 from doc2lora_lab.models.protocols import Message
+from doc2lora_lab.models.vocabularies import warn_of_other_ids
 
 Prompt = Sequence[int] | Tensor
 """Token ids, or input embeddings [T, H]."""
@@ -71,6 +72,7 @@ class LanguageModel:
                     AutoModelForCausalLM, folder, device, dtype, attn_implementation=attention
                 )
             )
+            warn_of_other_ids(loaded.model.config, loaded.tokenizer)
             if change:
                 change(loaded)
             _in_use[key] = loaded

@@ -3,13 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from doc2lora_lab.models import hub
 from doc2lora_lab.models.language_model import LanguageModel
 from doc2lora_lab.models.protocols import Message
-
-
-def sources(model: str | Path, **_: object) -> list[hub.Source]:
-    return [hub.Source(str(model))]
 
 
 class LocalChat:

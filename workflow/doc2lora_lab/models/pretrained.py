@@ -1,5 +1,6 @@
 """Model folders in the transformers format, read without running any code of theirs."""
 
+import pickle
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,9 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer
 
 from doc2lora_lab.errors import InputError, first_line
+
+# What damaged weights raise, or weights of other sizes than their config's.
+LOAD_ERRORS = (OSError, ValueError, RuntimeError, EOFError, SafetensorError, pickle.UnpicklingError)
 
 
 def read_config(folder: Path) -> Any:
@@ -33,7 +37,12 @@ def read_model(
             **options,
         )
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-    except (OSError, ValueError, SafetensorError) as error:
+    except LOAD_ERRORS as error:
+        if "out of memory" in str(error):
+            raise InputError(
+                f"The model in {folder} does not fit on {device} in {dtype}. Use a device with "
+                "more memory, or run fewer jobs on it."
+            ) from error
         raise _unreadable(folder, first_line(error)) from error
     # transformers would fill the gap with random numbers. An encoder's pooler is never used.
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):

@@ -126,6 +126,14 @@ class D2lSpace(_Space):
 
         return known_sources(self.checkpoint, self.base_model)
 
+    def prepare(self) -> None:
+        from doc2lora_lab.models.d2l.model import check_libraries
+
+        check_libraries(self.checkpoint, self.quantize)
+
+    def environment_state(self) -> None:
+        self.prepare()
+
     def load(self, device: str) -> "Space":
         from doc2lora_lab.models.d2l.model import Doc2Lora
 

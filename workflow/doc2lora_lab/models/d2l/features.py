@@ -1,6 +1,7 @@
 """What a released hypernetwork reads: a document's token states in every block of a base model."""
 
 from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 
 import torch
 from torch import Tensor, nn
@@ -40,18 +41,21 @@ def read_features(
     )
 
 
+def require_bitsandbytes() -> None:
+    if find_spec("bitsandbytes") is None:
+        raise InputError(
+            "Features from 4-bit weights need bitsandbytes. Run "
+            "`pip install 'doc2lora-lab[quantize]'`, or set quantize to false."
+        )
+
+
 def round_to_4_bits(model: LanguageModel) -> None:
     """Give the blocks' weights the values they have in bitsandbytes NF4, doubly quantised.
 
     They are expanded here once, where a 4-bit layer would expand them in every forward pass.
     """
-    try:
-        from bitsandbytes.functional import dequantize_4bit, quantize_4bit
-    except ImportError as error:
-        raise InputError(
-            "Features from 4-bit weights need bitsandbytes. Run "
-            "`pip install 'doc2lora-lab[quantize]'`, or set quantize to false."
-        ) from error
+    from bitsandbytes.functional import dequantize_4bit, quantize_4bit
+
     device = model.device if model.device.type == "cuda" else torch.device("cpu")
     for module in model.blocks.modules():
         if isinstance(module, nn.Linear):
