@@ -89,8 +89,9 @@ def draw_length(axes: Axes, summary: Summary, colours: Mapping[str, str]) -> Non
     for node, (x, y) in place.items():
         named = node in lineage
         if parent[node] in place:
-            style = {"color": colour, "lw": 1.1} if named else {"color": "#CCCCCC", "lw": 0.5}
-            axes.plot(*zip(place[parent[node]], (x, y), strict=True), zorder=1 + named, **style)
+            xs, ys = zip(place[parent[node]], (x, y), strict=True)
+            ink, weight = (colour, 1.1) if named else ("#CCCCCC", 0.5)
+            axes.plot(xs, ys, color=ink, linewidth=weight, zorder=1 + named)
         area = 420 * papers[node] / max(papers.values())
         fill, edge = (colour, "black") if named else (to_rgba(colour, 0.3), colour)
         axes.scatter(x, y, s=area, facecolor=fill, edgecolor=edge, linewidths=0.5, zorder=3 + named)

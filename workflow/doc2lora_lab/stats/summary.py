@@ -101,4 +101,5 @@ class Summary:
     def read(cls, path: Path) -> "Summary":
         record = read_versioned(path, FORMAT)
         del record["format"]
-        return cls(**record | {"cells": [Cell(**cell) for cell in record["cells"]]})
+        record["cells"] = [Cell(**cell) for cell in record["cells"]]
+        return cls(**record)
