@@ -132,7 +132,7 @@ def draw_walk(axes: Axes, summary: Summary, colours: Mapping[str, str]) -> None:
             fill = _PALE if shared else to_rgba(colours[run[0].column], 0.3)
             axes.add_patch(Rectangle((x - 0.5, y - 0.5), len(run), 1, fc=fill, ec="white", lw=1.5))
             width = max(4, int(19 * inches * len(run) / len(scales)))
-            text = textwrap.fill(run[0].text, width, max_lines=3, placeholder="…")
+            text = _wrapped(run[0].text, width)
             ink, middle = "#555555" if shared else "black", x + (len(run) - 1) / 2
             axes.text(middle, y, text, ha="center", va="center", size=6, color=ink, linespacing=1)
             x += len(run)
@@ -142,6 +142,19 @@ def draw_walk(axes: Axes, summary: Summary, colours: Mapping[str, str]) -> None:
     axes.set_xlabel("Scale α (grey: a label that another document gets too)")
     axes.tick_params(length=0)
     axes.spines["bottom"].set_visible(False)
+
+
+def _wrapped(text: str, width: int) -> str:
+    """A word too long for a line is hyphenated in its middle, so that no letter stands alone."""
+    words = [
+        word if len(word) <= width or "-" in word else "- ".join(_halves(word))
+        for word in text.split()
+    ]
+    return textwrap.fill(" ".join(words), width, max_lines=3, placeholder="…")
+
+
+def _halves(word: str) -> tuple[str, str]:
+    return word[: len(word) // 2], word[len(word) // 2 :]
 
 
 def _name_rows(axes: Axes, names: list[str]) -> None:

@@ -52,7 +52,9 @@ def table(title: str, steps: pd.DataFrame, notes: Sequence[str], not_run: Sequen
     caption = "What a document's point decodes to when it is multiplied by α."
     models = list(steps["model"].unique())
     header = "Method, α" if several else "α"
-    return Summary(title, caption, cells, header, [], models, list(notes), list(not_run))
+    return Summary(
+        title, caption, cells, header, [], models, list(notes if cells else []), list(not_run)
+    )
 
 
 def figure1d(steps: pd.DataFrame, not_run: Sequence[str]) -> Summary:
