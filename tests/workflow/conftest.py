@@ -9,6 +9,16 @@ from support.tiny_paper import write_tiny_paper
 from support.warm_python import warm_python
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a finished run go to one worker, so that it is made once."""
+    for item in items:
+        for run in ("tiny_inputs", "small_original"):
+            if run in item.fixturenames:
+                item.add_marker(pytest.mark.xdist_group(run))
+                break
+
+
 @pytest.fixture(scope="session")
 def python():
     with warm_python() as executable:
