@@ -26,6 +26,7 @@ include: "workflow/rules/actpatch.smk"
 include: "workflow/rules/judge.smk"
 include: "workflow/rules/hypernetwork.smk"
 include: "workflow/rules/render.smk"
+include: "workflow/rules/audit.smk"
 
 
 # Every table and figure.
@@ -60,3 +61,13 @@ for name, files in TARGETS.items():
         input:
             target(files),
         localrule: True
+
+
+# Last, because it gives every rule its resources.
+include: "workflow/rules/resources.smk"
+
+
+# Snakemake keeps only one such handler.
+onstart:
+    or_exit(run_lock.take_over, settings.name)
+    keep_config(RUN, workflow.overwrite_configfiles, workflow.config_settings.config, config)

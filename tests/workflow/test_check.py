@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -121,6 +122,8 @@ def test_everything_that_the_paper_lacks_is_named_in_one_pass(tmp_path, server):
 def test_only_a_change_that_moves_the_vectors_is_warned_of(tmp_path, python, endpoint, server):
     run = write_traced_run(tmp_path, python, endpoint, papers=1000, skip=["judge"])
     run.snakemake("table2")
+    # It remembers the tests' stand-in for Python, and would rerun everything under the real one.
+    shutil.rmtree(tmp_path / ".snakemake")
 
     def warnings(**change):
         report = check(

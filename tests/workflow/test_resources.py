@@ -10,8 +10,6 @@ import pytest
 from doc2lora_lab.resources import workflow_root
 from doc2lora_lab.store.files import read_json, write_json
 
-pytestmark = pytest.mark.xdist_group("tiny")
-
 GPU_RULES = {"embed", "fit", "compare_pooling", "generate", "assess"}
 
 

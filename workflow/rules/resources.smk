@@ -1,5 +1,6 @@
 # What every job asks for, and the run's lock. Included after all rules. See docs/cluster.md.
 
+import logging
 import os
 
 from doc2lora_lab.steps import run_lock
@@ -9,7 +10,9 @@ from doc2lora_lab.steps.workloads import Workload
 
 def fixed_workloads():
     """Of the rules whose needs do not show in their input files."""
-    loads = dict.fromkeys(["read_table", "read_s2and", "write_works_corpus"], Workload(memory_mb=8000))
+    loads = dict.fromkeys(
+        ["read_table", "read_s2and", "write_works_corpus"], Workload(memory_mb=8000)
+    )
     if "index_snapshot" in RULES:
         a_pass = Workload(memory_mb=2000, minutes=30 + 5 * SNAPSHOT_GB / len(SCAN_JOBS))
         a_query = Workload(memory_mb=5000, minutes=30 + SNAPSHOT_GB / 2)
@@ -28,6 +31,8 @@ for name, each in RULES.items():
 if site.local_gpus and "gpu" not in workflow.global_resources:
     workflow.register_resource("gpu", site.local_gpus)
 os.environ.update(site.environment())
+# On a full disk, each line that Snakemake cannot add to its log would print a traceback.
+logging.raiseExceptions = False
 
 
 def or_exit(action, *arguments):

@@ -4,6 +4,9 @@ import sys
 
 import typer
 
+from doc2lora_lab.cli.audit import audit
+from doc2lora_lab.cli.bundle import bundle
+from doc2lora_lab.cli.check import check
 from doc2lora_lab.cli.inspect import inspect
 from doc2lora_lab.cli.run import RunCommand, run
 from doc2lora_lab.errors import InputError
@@ -15,6 +18,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(cls=RunCommand)(run)
+app.command()(audit)
+app.add_typer(bundle, name="bundle")
+app.command()(check)
 app.command()(inspect)
 
 

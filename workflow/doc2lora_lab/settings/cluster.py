@@ -15,7 +15,7 @@ class ClusterSettings(Section):
     gpu_partition: _Word | None = None
     """The default is `partition`."""
     account: _Word | None = None
-    gpu_model: str | None = Field(None, pattern=r"^[A-Za-z0-9_.]+$")
+    gpu_model: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_.]+$")
     gpu_constraint: _Word | None = None
     gpu_request: Literal["gpus", "gres"] = "gpus"
     """Which option of sbatch asks for the GPU."""
@@ -23,7 +23,7 @@ class ClusterSettings(Section):
     """The default follows `device`. True with `device: cpu` rehearses the scheduling."""
     threads: PositiveInt = 4
     """Of a job that runs a model."""
-    max_memory_mb: int = Field(128_000, ge=1000)
+    max_memory_mb: int = Field(default=128_000, ge=1000)
     max_minutes: PositiveInt = 1440
     scratch: str | None = None
     """A folder on each node's own disk. Variables in it are expanded there."""

@@ -29,6 +29,9 @@ def _read(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} cannot be read: {first_line(error)}.") from error
     except WorkflowError as error:
         cause = error.__context__
+        # The error that knows the line may be wrapped in another.
+        while cause and isinstance(cause.__context__, yaml.YAMLError):
+            cause = cause.__context__
         if isinstance(cause, yaml.MarkedYAMLError) and cause.problem_mark:
             problem = f"line {cause.problem_mark.line + 1}: {cause.problem}"
             hint = " Indent with spaces." if "\\t" in problem else ""

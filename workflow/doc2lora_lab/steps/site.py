@@ -92,16 +92,21 @@ class Site:
             return evaluate
 
         if self._in_job:
-            # Snakemake lowers each to what the job was submitted with.
-            return {"gpu": 1, "needs_gpu": 1, "cpus_per_task": _threads}
+            return _allocation()
         # What the config leaves unset is left to Snakemake's own options.
         used = self.resources(Workload(gpu=True), 1)
-        directive = {name: resource(name) for name, value in used.items() if value is not None}
-        return directive | ({"cpus_per_task": _threads} if self.on_cluster else {})
+        return {name: resource(name) for name, value in used.items() if value is not None}
 
 
-def _threads(wildcards: Any, threads: int) -> int:
-    return threads
+def _allocation() -> dict[str, Resource]:
+    """What SLURM gave this job. Its step must ask for no more, whatever the store holds by now."""
+    given = os.environ.get("SLURM_JOB_GPUS") or os.environ.get("SLURM_STEP_GPUS")
+    cpus = os.environ.get("SLURM_CPUS_PER_TASK")
+    return {
+        "gpu": int("SLURM_GPUS" in os.environ),
+        "needs_gpu": int(bool(given)),
+        "cpus_per_task": int(cpus) if cpus else None,
+    }
 
 
 def _workload_of(stamps: Stamps, wildcards: Any, input: Any) -> Workload:

@@ -11,6 +11,7 @@ from pathlib import Path
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.steps import run_lock
 from doc2lora_lab.steps.gpus import own_gpu
+from doc2lora_lab.steps.layout import RESULTS
 
 GIVEN_GPU = "DOC2LORA_LAB_GPU"
 """The variable that holds a job's `needs_gpu` resource."""
@@ -37,8 +38,8 @@ def supervised(device: str | None) -> Iterator[dict[str, str]]:
     except Exception as error:
         if cause := _lack_of_room(error):
             raise InputError(
-                f"The disk is full ({cause}). Make room for {Path('results').absolute()} and for "
-                "temporary files, then run again: all that was finished is kept."
+                f"The disk is full ({cause}). Make room for {Path(RESULTS).absolute()}, the "
+                "model cache and temporary files, then run again: all that was finished is kept."
             ) from error
         raise
 
