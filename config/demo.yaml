@@ -29,7 +29,6 @@ spaces:
     label: SBERT
     kind: sentence_transformer
     model: sentence-transformers/all-mpnet-base-v2
-    dtype: bfloat16
   actpatch:
     label: ActPatch
     kind: actpatch

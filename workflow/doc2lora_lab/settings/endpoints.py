@@ -44,7 +44,7 @@ class EndpointSettings(Model):
     key_variable: Annotated[str, AfterValidator(_check_variable)] | None = None
     body: Annotated[dict[str, JsonValue], AfterValidator(_check_body)] = Field(default_factory=dict)
     """Further fields of each request, such as a pinned provider. A null removes a field."""
-    concurrency: int = Field(8, ge=1, le=256)
+    concurrency: int = Field(default=8, ge=1, le=256)
     attempts: PositiveInt = 6
     backoff: PositiveFloat = 1.0
     timeout: PositiveFloat = 300.0

@@ -18,11 +18,11 @@ _PROXY = "similarity proxy"
 
 
 class JudgingSettings(Section):
-    discipline: str = Field("physics", min_length=1)
+    discipline: str = Field(default="physics", min_length=1)
     """Completes "a field of ..." and "a set of ... papers" in the prompts."""
     max_calls: NonNegativeInt = 10_000
     """The most calls that one run makes to all endpoints together."""
-    max_unanswered: float = Field(0, ge=0, le=1)
+    max_unanswered: float = Field(default=0, ge=0, le=1)
     """The share of a judge's questions that may stay without a verdict before the run stops."""
 
 
@@ -69,7 +69,7 @@ class LogitJudgeSettings(_Judge):
 class SimilarityJudgeSettings(_Judge):
     kind: Literal["similarity"]
     model: ModelName = ModelName("sentence-transformers/all-mpnet-base-v2")
-    margin: float = Field(0.02, ge=0)
+    margin: float = Field(default=0.02, ge=0)
 
     is_remote: ClassVar[bool] = False
 

@@ -44,10 +44,12 @@ class LabelingSettings(Section):
     unjudged: Names = Field(default_factory=list)
     """Methods that are labelled and scored, but stay out of the round robin and Table 4."""
     references: References = "own"
-    prompt: str = Field(LABEL_PROMPT, min_length=1)
+    prompt: str = Field(default=LABEL_PROMPT, min_length=1)
     max_new_tokens: PositiveInt = 16
     members: MemberSettings = MemberSettings()
-    off_topic: list[str] = Field(["Medieval poetry", "Corporate tax law", "Italian cooking"])
+    off_topic: list[str] = Field(
+        default=["Medieval poetry", "Corporate tax law", "Italian cooking"]
+    )
     control: IncoherentSettings = IncoherentSettings()
     length_sample: PositiveInt = 6000
 
@@ -62,7 +64,7 @@ class WalkSettings(Section):
     """The method that Table 11 shows."""
     documents: InputPath | None = None
     scales: list[NonNegativeFloat] = Field(
-        [1.15, 0.90, 0.70, 0.55, 0.42, 0.30, 0.20, 0.12, 0.06], min_length=1
+        default=[1.15, 0.90, 0.70, 0.55, 0.42, 0.30, 0.20, 0.12, 0.06], min_length=1
     )
-    prompt: str = Field(WALK_PROMPT, min_length=1)
+    prompt: str = Field(default=WALK_PROMPT, min_length=1)
     max_new_tokens: PositiveInt = 16

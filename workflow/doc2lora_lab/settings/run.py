@@ -48,7 +48,7 @@ class Settings(Section):
     """Presets of the config's own. They are merged in before validation."""
     skip: Names = Field(default_factory=list)
     """Entries to leave out. Tables list them as not run."""
-    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     max_tokens: PositiveInt | None = None
     cluster: ClusterSettings = ClusterSettings()
     from_bundle: bool = False
