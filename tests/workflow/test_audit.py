@@ -12,6 +12,7 @@ from support.small_run import TARGETS, audit_files, command, findings, products,
 from doc2lora_lab.audit import files
 from doc2lora_lab.audit.runs import Job
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.settings.spaces import CustomSpace
 from doc2lora_lab.store.files import digest_of, read_json, sha256_of, write_json
 
 
@@ -224,6 +225,23 @@ def test_shards_of_one_cache_must_share_their_precision(small):
     forge(small, lambda *same: same, dtype="float16")
     (finding,) = audit_files(small).findings
     assert finding.state == "stale" and "float16" in finding.detail
+
+
+def test_counts_of_letters_do_not_pass_for_means_of_unit_rows(small, monkeypatch):
+    monkeypatch.setattr(CustomSpace, "has_unit_rows", True)
+    assert {item.detail for item in audit_files(small).findings} == {
+        "its vectors are no means of unit rows"
+    }
+
+
+def test_what_another_run_uses_is_no_orphan(small):
+    shutil.copytree(small.path("provenance"), small.folder / "results/other/provenance")
+    for record in small.path("provenance").iterdir():
+        if read_json(record)["step"] == "fit.fit":
+            record.unlink()
+    assert audit_files(small).unused == []
+    shutil.rmtree(small.folder / "results/other")
+    assert [item.group for item in audit_files(small).unused] == ["store/transforms"]
 
 
 def test_a_hub_model_at_another_revision_is_stale(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""Tables and figures from a bundle alone, what it must not hold, and archives that are no bundle."""
+"""Tables from a bundle alone, what it must not hold, and archives that are no bundle."""
 
 import hashlib
 import io

@@ -53,7 +53,7 @@ def _require_sound(report: Report) -> None:
 
 def _chosen(run: Run) -> list[Path]:
     """Scores, decodes and verdicts, and the summaries that cannot be made from those alone."""
-    chosen = []
+    chosen: list[Path] = []
     for job in run.upstream(job for job in run.jobs if run.products([job])):
         sections = set(map(run.section, job.outputs))
         self_contained = set(map(run.section, job.inputs)) <= {*FOLDERS, SUMMARIES, *PRODUCTS}

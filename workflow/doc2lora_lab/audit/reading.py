@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from doc2lora_lab.progress import Progress
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 _THREADS = min(8, 2 * (os.cpu_count() or 1))
 _WORTH_REPORTING = 10**9

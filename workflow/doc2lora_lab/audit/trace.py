@@ -22,7 +22,7 @@ def trace(run: Run, name: str) -> dict[str, Any]:
     name, built = Path(name).stem.lower(), run.products(run.jobs)
     if name not in built:
         hint = f" Did you mean {nearest(name, built)}?" if built else ""
-        raise InputError(f"{run.folder} has no table or figure {name}.{hint}")
+        raise InputError(f"{run.folder} has built no table or figure {name}.{hint}")
     behind = run.upstream(job for job in run.jobs if name in run.products([job]))
     needs = {
         job: [run.makers[path] for path in job.inputs if path in run.makers]
