@@ -72,6 +72,7 @@ def test_only_colours_may_differ_from_the_bundles_config(archive, tmp_path):
     run, config = tmp_path / "results/run", json.loads(members(archive)["bundle.json"])["config"]
     config["spaces"]["letters"]["colour"] = "#000000"
     assert bundled_files(run, config)
+    assert findings(audit_files(Run(tmp_path, [], "run"))) == {}
     with pytest.raises(InputError, match='protocol was unset and is now "as_published"'):
         bundled_files(run, config | {"protocol": "as_published"})
     with pytest.raises(InputError, match="exists"):

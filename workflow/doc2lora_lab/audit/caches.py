@@ -78,7 +78,7 @@ class Caches:
 
     def recompute(self, count: int) -> Iterator[str]:
         """Embed `count` papers of each cache again. Yields how far they are from those stored."""
-        for name, shards in self._shards.items():
+        for name, shards in sorted(self._shards.items()):
             manifests = [self._store.manifests[shard.folder] for shard in shards]
             if not shards or "supplied" in manifests[0]["parts"]:
                 continue

@@ -7,12 +7,13 @@ from doc2lora_lab.audit.reading import in_parallel, size_of
 from doc2lora_lab.audit.report import Item, State
 from doc2lora_lab.audit.runs import Job, Run
 from doc2lora_lab.models.hub import cached_revision
+from doc2lora_lab.steps import bundled
 from doc2lora_lab.steps.kept_config import KEPT_CONFIG
 from doc2lora_lab.steps.provenance import RECORDS, checksum, condensed, files_in, located
 from doc2lora_lab.store.files import read_json, sha256_of
 
 INPUTS = "raw files and models"
-_BOOKKEEPING = {"logs", "stamps", RECORDS, KEPT_CONFIG}
+_BOOKKEEPING = {"logs", "stamps", RECORDS, KEPT_CONFIG, bundled.CONFIG}
 
 
 def check_outputs(run: Run, jobs: Collection[Job]) -> Iterator[Item]:

@@ -16,12 +16,11 @@ import yaml
 from doc2lora_lab.benchmarks.results import ESTIMATES
 from doc2lora_lab.errors import InputError, first_line
 from doc2lora_lab.settings.loading import load_settings
-from doc2lora_lab.steps.bundled import CREDIT, FOLDERS, FORMAT, MANIFEST, SUMMARIES
+from doc2lora_lab.steps.bundled import CONFIG, CREDIT, FOLDERS, FORMAT, MANIFEST, SUMMARIES
 from doc2lora_lab.steps.layout import RESULTS
 from doc2lora_lab.steps.provenance import contents, record_path, write_record
 from doc2lora_lab.store.files import sha256_of, write_json, write_text
 
-CONFIG = "bundle.yaml"
 MAX_BYTES = 50 * 10**9
 MAX_FILES = 100_000
 _MAX_MANIFEST_BYTES = 32 * 2**20

@@ -12,6 +12,7 @@ from doc2lora_lab.store.files import digest_of
 
 FORMAT = 1
 MANIFEST = "bundle.json"
+CONFIG = "bundle.yaml"
 FOLDERS = ("scores", "generations", "verdicts")
 """The folders of a run that go into a bundle whole."""
 SUMMARIES = "summaries"
