@@ -11,10 +11,10 @@ from doc2lora_lab.corpora import pubmed
 from doc2lora_lab.corpora.motor_learning import read_motor_learning
 from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.corpora.wheels import download_wheel
+from doc2lora_lab.experiments.model_card import Evaluation, Text
 from doc2lora_lab.models.d2l.model import Doc2Lora
 from doc2lora_lab.models.d2l.small import write_small
 from doc2lora_lab.models.d2l.training import loop
-from doc2lora_lab.models.d2l.training.evaluation import Evaluation, Text
 from doc2lora_lab.models.d2l.training.papers import Split, is_recent, split_papers
 from doc2lora_lab.models.d2l.training.recipe import Recipe
 from doc2lora_lab.models.hub import Source, fingerprint

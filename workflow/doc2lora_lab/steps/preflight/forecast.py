@@ -22,7 +22,7 @@ from doc2lora_lab.store.files import read_json
 _LARGE = 1000
 """From this many papers, tuples or requests on, recomputing is worth a warning."""
 _ITEMS = {
-    "fit.fit": "tuples' training of g_θ:",
+    "fit.fit": "tuples of transform training:",
     "generate.generate": "generations:",
     "judge.ask_model": "verdicts:",
 }
