@@ -4,15 +4,22 @@ from collections import Counter
 from dataclasses import replace
 from itertools import islice
 
+import pandas as pd
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import load_file, save_file
+from support import tiny_encoders, tiny_models
+
 from doc2lora_lab.corpora.pubmed import Article
 from doc2lora_lab.corpora.texts import STANDARD_TEMPLATE, render
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.experiments import model_card
 from doc2lora_lab.models.adapters import attach_adapters
 from doc2lora_lab.models.d2l.model import Doc2Lora
-from doc2lora_lab.models.d2l.small import read_small, write_small
-from doc2lora_lab.models.d2l.training import evaluation, initialisation, loop
+from doc2lora_lab.models.d2l.small import SHIPPED, read_small, write_small
+from doc2lora_lab.models.d2l.training import initialisation, loop
 from doc2lora_lab.models.d2l.training.answers import Answers, topics
 from doc2lora_lab.models.d2l.training.examples import Example, draw_batches, draw_examples
 from doc2lora_lab.models.d2l.training.papers import document, split_papers
@@ -20,10 +27,8 @@ from doc2lora_lab.models.d2l.training.prompts import WORDINGS
 from doc2lora_lab.models.d2l.training.recipe import Recipe
 from doc2lora_lab.models.d2l.training.trainee import answer_losses
 from doc2lora_lab.models.language_model import LanguageModel
-from hypothesis import given
-from hypothesis import strategies as st
-from safetensors.torch import load_file, save_file
-from support import tiny_encoders, tiny_models
+from doc2lora_lab.steps import hypernetwork
+from doc2lora_lab.store.files import read_json, sha256_of
 
 
 def paper(title, abstract="Words. " * 50, **fields):
@@ -115,12 +120,12 @@ def test_batches_hold_every_example_once(lengths, tokens):
     assert all((len(batch) - 1) * batch[-1].length <= tokens for batch in batches)
 
 
-def test_the_loss_is_that_of_each_example_alone(base, recipe):
+def test_the_loss_is_that_of_each_example_alone(base):
     batch = [Example(0, [5, 6, 7], [8, 9, 8, 10]), Example(1, [5], [11, 12])]
     torch.manual_seed(0)
     a, b = torch.randn(2, 3, 2, 48) / 10, torch.randn(2, 3, 2, 32) / 10
     surprisal = torch.full([base.model.config.vocab_size], 24.0)  # A weight of 2.
-    loss, cross_entropy = answer_losses(base, batch, a, b, surprisal, recipe)
+    loss, cross_entropy = answer_losses(base, batch, a, b, surprisal, 0.5, 3.0)
 
     expected = repeats = 0.0
     for row, (_, prompt, answer) in enumerate(batch):
@@ -130,7 +135,7 @@ def test_the_loss_is_that_of_each_example_alone(base, recipe):
             expected -= float(p[at, token].log())
             repeats -= sum(float((1 - p[at, seen]).log()) for seen in answer[:at] if seen != token)
     assert float(cross_entropy) == pytest.approx(expected, rel=1e-5)
-    assert float(loss) == pytest.approx(2 * expected + repeats, rel=1e-5)
+    assert float(loss) == pytest.approx(2 * expected + 3 * repeats, rel=1e-5)
 
 
 def test_the_first_word_map_raises_a_documents_own_tokens(base):
@@ -204,11 +209,11 @@ class _WordCounts:
 
 
 def test_a_perfect_decoder_gets_the_planted_measures():
-    papers = [evaluation.Text(word, word) for word in _WORDS]
-    measure = evaluation.Evaluation(_WordCounts(), _WordCounts(), 128)
+    papers = [model_card.Text(word, word) for word in _WORDS]
+    measure = model_card.Evaluation(_WordCounts(), _WordCounts(), 128)
     sources = measure.sources(papers)
     assert {row["top1"] for row in measure.identification(papers, sources).values()} == {1}
-    assert {row["top1"] for row in measure.identification(papers, sources.flip(0)).values()} == {0}
+    assert {row["top1"] for row in measure.identification(papers, sources[::-1]).values()} == {0}
     mixing = measure.mixing(papers, sources)
     assert list(mixing["position"].values()) == pytest.approx([0, 0, 0.5, 1, 1])
     assert list(mixing["gamma"].values()) == pytest.approx([0, 0, 0.5**0.5, 0, 0])
@@ -219,5 +224,36 @@ def test_a_perfect_decoder_gets_the_planted_measures():
 
 
 def test_loops_are_told_from_prose():
-    assert evaluation.loops("The role of the role of the role of sleep")
-    assert not evaluation.loops("The role of sleep, and the role of gait.")
+    assert model_card.loops("The role of the role of the role of sleep")
+    assert not model_card.loops("The role of sleep, and the role of gait.")
+
+
+def test_the_steps_train_without_the_default_corpus_and_report(recipe, tmp_path, monkeypatch):
+    articles = [paper(f"Gait {n}", f"{_WORDS[n % 8]} " * 80, doi=f"10.1/{n}") for n in range(120)]
+    default = pd.DataFrame(
+        {"doi": ["10.1/0", "10.2/x"], "title": ["Other", "Gait 1"], "abstract": "Text."}
+    )
+    keywords = pd.DataFrame({"paper_id": [0, 1], "topic": ["gait", "sleep"]})
+    seen, train = [], loop.train
+    monkeypatch.setattr(hypernetwork, "_default_corpus", lambda _: (default, keywords))
+    monkeypatch.setattr(hypernetwork.pubmed, "read_articles", lambda _: articles)
+    monkeypatch.setattr(loop, "train", lambda rows, *rest: seen.extend(rows) or train(rows, *rest))
+
+    weights, report = tmp_path / "small.safetensors", tmp_path / "report.json"
+    hypernetwork.train(replace(recipe, steps=1), "cpu", None, None, weights)
+    hypernetwork.evaluate(recipe.front_end_model, 32, "cpu", None, None, weights, report)
+    measures = read_json(report)
+    assert not {"Gait 0", "Gait 1"} & {row.title for row in seen}
+    assert measures["mixed_papers"]["title"]["example"][0] not in {row.title for row in seen}
+    assert measures["default_corpus"]["title"]["papers"] == 2
+    assert list(measures["keyword_means"]["labels"]) == ["gait", "sleep"]
+
+
+def test_the_shipped_file_is_the_one_that_its_card_and_the_recipe_describe():
+    shipped, recipe = read_small(SHIPPED), Recipe()
+    card = SHIPPED.with_name("README.md").read_text("utf-8")
+    assert SHIPPED.stat().st_size <= 20_000_000
+    assert sha256_of(SHIPPED) in card and f"{recipe.steps:,} steps" in card
+    assert shipped.base_model == recipe.base_model
+    assert shipped.front_end_model == recipe.front_end_model
+    assert shipped.head.point_shape == (30, recipe.rank, recipe.channels)

@@ -1,1 +1,1 @@
-"""How D2L-small is made: its text, tasks, starting point, training loop and evaluation."""
+"""How D2L-small is made: its text, tasks, starting point and training loop."""

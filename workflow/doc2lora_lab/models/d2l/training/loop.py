@@ -111,9 +111,11 @@ class Run:
 
     def step(self) -> float:
         """Update once, and return the cross-entropy per answer token before the update."""
-        cross_entropy = self._backward(list(islice(self._batches, BATCHES_PER_STEP)))
-        torch.nn.utils.clip_grad_norm_(self._trainee.parameters(), 1.0, error_if_nonfinite=True)
         left = 1 - self.done / self._recipe.steps
+        early, late = self._recipe.repetition
+        batches = list(islice(self._batches, BATCHES_PER_STEP))
+        cross_entropy = self._backward(batches, late if left < _DECAY_SHARE else early)
+        torch.nn.utils.clip_grad_norm_(self._trainee.parameters(), 1.0, error_if_nonfinite=True)
         share = min((self.done + 1) / _WARM_UP_STEPS, 1, left / _DECAY_SHARE)
         for group in self._groups():
             group["lr"] = share * group["initial_lr"]
@@ -126,7 +128,7 @@ class Run:
     def _groups(self) -> list[dict[str, Any]]:
         return [group for optimizer in self._optimizers for group in optimizer.param_groups]
 
-    def _backward(self, batches: list[list[Example]]) -> float:
+    def _backward(self, batches: list[list[Example]], repetition: float) -> float:
         examples = [example for batch in batches for example in batch]
         tokens = sum(len(example.answer) for example in examples)
         z = self._front_end(self._vectors[[example.paper for example in examples]])
@@ -136,7 +138,13 @@ class Run:
         sizes, total = [len(batch) for batch in batches], 0.0
         for batch, rows in zip(batches, torch.arange(len(examples)).split(sizes), strict=True):
             loss, cross_entropy = answer_losses(
-                self._base, batch, a[rows], b[rows], self._surprisal, self._recipe
+                self._base,
+                batch,
+                a[rows],
+                b[rows],
+                self._surprisal,
+                self._recipe.rarity,
+                repetition,
             )
             (loss / tokens).backward()
             total += float(cross_entropy)
@@ -145,9 +153,8 @@ class Run:
 
     def hypernetwork(self) -> SmallHypernetwork:
         recipe = self._recipe
-        return SmallHypernetwork(
-            self._front_end, self._trainee.head(), recipe.base_model, recipe.front_end_model
-        )
+        head = self._trainee.head(recipe.strength)
+        return SmallHypernetwork(self._front_end, head, recipe.base_model, recipe.front_end_model)
 
     def save(self, path: Path) -> None:
         state = {

@@ -14,11 +14,13 @@ class Recipe:
     channels: int = 128
     rank: int = 2
     bias_rank: int = 8
-    steps: int = 1500
+    steps: int = 800
     tokens_per_step: int = 1024
     learning_rate: float = 6e-3
     rarity: float = 0.5
     """A target token's loss is weighted by its unigram surprisal to this power."""
-    repetition: float = 1.0
-    """The weight of the loss on wrongly repeating a content token."""
+    repetition: tuple[float, float] = (1.0, 4.0)
+    """The weight of the loss on wrongly repeating a content token, before and as the rate falls."""
+    strength: float = 1.2
+    """Multiplies the document's part of the finished adapter, for more specific greedy answers."""
     seed: int = 0

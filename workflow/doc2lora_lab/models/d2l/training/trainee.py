@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +14,6 @@ from doc2lora_lab.models.d2l.head import Head
 from doc2lora_lab.models.d2l.small import FrontEnd
 from doc2lora_lab.models.d2l.training.examples import Example
 from doc2lora_lab.models.d2l.training.initialisation import ADAPTED_MODULE, Gates
-from doc2lora_lab.models.d2l.training.recipe import Recipe
 from doc2lora_lab.models.language_model import LanguageModel
 
 _CONTENT_SURPRISAL = 6.0
@@ -51,7 +51,10 @@ class Trainee(nn.Module):
 
     def optimizers(self, rate: float) -> list[torch.optim.Optimizer]:
         """Muon for the matrices, whose gradients are dominated by a few directions; else Adam."""
-        matrices = [{"params": self.free_a, "lr": rate * 3}, {"params": self.free_b}]
+        matrices: list[dict[str, Any]] = [
+            {"params": self.free_a, "lr": rate * 3},
+            {"params": self.free_b},
+        ]
         others = [
             {"params": [self.gains], "lr": rate / 2},
             {"params": [self.gates, self.bias_a], "lr": rate * 10},
@@ -79,8 +82,9 @@ class Trainee(nn.Module):
             "bias_b": self.bias_b * self.unit_b[:, None, None],
         }
 
-    def head(self) -> Head:
+    def head(self, strength: float) -> Head:
         tensors = {name: tensor.detach().cpu() for name, tensor in self.head_tensors().items()}
+        tensors["scaler_b"] = strength * tensors["scaler_b"]
         return Head(**tensors, lora_alpha=1.0)  # type: ignore[arg-type]
 
     def forward(self, z: Tensor) -> tuple[Tensor, Tensor]:
@@ -94,7 +98,8 @@ def answer_losses(
     a: Tensor,
     b: Tensor,
     surprisal: Tensor,
-    recipe: Recipe,
+    rarity: float,
+    repetition: float,
 ) -> tuple[Tensor, Tensor]:
     """The training loss and the plain cross-entropy, each summed over the answers' tokens.
 
@@ -115,7 +120,7 @@ def answer_losses(
     targets, others = following[answering], following[row]
     log_p = logits.log_softmax(-1, dtype=torch.float32).gather(1, others)
     cross_entropy = -log_p.gather(1, position[:, None])[:, 0]
-    weights = (surprisal[targets] / _CONTENT_SURPRISAL) ** recipe.rarity
+    weights = (surprisal[targets] / _CONTENT_SURPRISAL) ** rarity
     weights = weights.masked_fill(targets == base.end_ids[0], 1.0)
 
     earlier = answering[row] & (
@@ -123,7 +128,7 @@ def answer_losses(
     )
     repeats = earlier & (others != targets[:, None]) & (surprisal[others] > _CONTENT_SURPRISAL)
     unlikelihood = -torch.log1p(-log_p[repeats].exp().clamp(max=0.999)).sum()
-    return weights @ cross_entropy + recipe.repetition * unlikelihood, cross_entropy.sum().detach()
+    return weights @ cross_entropy + repetition * unlikelihood, cross_entropy.sum().detach()
 
 
 @contextmanager

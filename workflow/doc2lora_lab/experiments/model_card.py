@@ -1,14 +1,16 @@
-"""The measures of the model card, on papers that training never saw (appendices E and F)."""
+"""The measures in D2L-small's model card, on papers it never saw (appendices E and F)."""
 
 import re
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from doc2lora_lab.experiments.mixing.measures import gamma, position
 from doc2lora_lab.models.d2l.training import prompts
 from doc2lora_lab.models.d2l.training.papers import document
 from doc2lora_lab.models.points import mix
@@ -36,7 +38,7 @@ class Evaluation:
     def __init__(self, model: DecodableSpace, scorer: Space, max_tokens: int) -> None:
         self._model, self._scorer, self._max_tokens = model, scorer, max_tokens
 
-    def identification(self, papers: Sequence[Text], sources: Tensor) -> dict[str, Any]:
+    def identification(self, papers: Sequence[Text], sources: np.ndarray) -> dict[str, Any]:
         """How often an answer is closer to its own paper than to the others, by prompt."""
         points = self._embed(papers)
         cases = {name: (points, prompt) for name, prompt in _PROMPTS.items()}
@@ -57,7 +59,7 @@ class Evaluation:
             say(f"Identification, {name}: {results[name]['top1']:.2f}")
         return results
 
-    def mixing(self, papers: Sequence[Text], sources: Tensor) -> dict[str, Any]:
+    def mixing(self, papers: Sequence[Text], sources: np.ndarray) -> dict[str, Any]:
         """Mixtures of consecutive papers, under the abstract prompt."""
         paired = len(papers) // 2 * 2
         points = self._embed(papers[:paired])
@@ -75,8 +77,10 @@ class Evaluation:
             "pairs": len(a),
             "position": {w: float(position(d, a, b).mean()) for w, d in decoded.items()},
             "gamma": {w: float(gamma(d, a, b).mean()) for w, d in decoded.items()},
-            "midpoint_gamma_standard_error": float(gains.std() / len(a) ** 0.5),
-            "gamma_of_another_midpoint": float(gamma(decoded[0.5].roll(1, 0), a, b).mean()),
+            "midpoint_gamma_standard_error": float(gains.std(ddof=1) / len(a) ** 0.5),
+            "gamma_of_another_midpoint": float(
+                gamma(np.roll(decoded[0.5], 1, axis=0), a, b).mean()
+            ),
         }
 
     def forms(self, papers: Sequence[Text]) -> dict[str, Any]:
@@ -106,30 +110,20 @@ class Evaluation:
             "labels": dict(zip(groups, labels, strict=True)),
         }
 
-    def sources(self, papers: Sequence[Text]) -> Tensor:
+    def sources(self, papers: Sequence[Text]) -> np.ndarray:
         return self._score([f"{paper.title}. {paper.abstract}" for paper in papers])
 
     def _embed(self, papers: Sequence[Text]) -> Tensor:
         return self._model.embed([document(*paper) for paper in papers], self._max_tokens)
 
-    def _score(self, texts: Sequence[str]) -> Tensor:
-        return normalize(self._scorer.embed(texts).flatten(1))
+    def _score(self, texts: Sequence[str]) -> np.ndarray:
+        return normalize(self._scorer.embed(texts).flatten(1)).numpy()
 
 
-def source_ranks(decoded: Tensor, sources: Tensor) -> Tensor:
+def source_ranks(decoded: np.ndarray, sources: np.ndarray) -> np.ndarray:
     """The rank of source i among all sources by similarity to decode i. Ties count against it."""
     similarity = decoded @ sources.T
     return (similarity >= similarity.diagonal()[:, None]).sum(1)
-
-
-def gamma(decoded: Tensor, a: Tensor, b: Tensor) -> Tensor:
-    """How much closer a decode is to the farther source than the sources are to each other."""
-    return torch.minimum((decoded * a).sum(1), (decoded * b).sum(1)) - (a * b).sum(1)
-
-
-def position(decoded: Tensor, a: Tensor, b: Tensor) -> Tensor:
-    """0 at source a and 1 at source b."""
-    return ((decoded - a) * (b - a)).sum(1) / (b - a).square().sum(1)
 
 
 def loops(text: str) -> bool:
