@@ -2,10 +2,11 @@ import datetime
 import json
 
 import pytest
-from doc2lora_lab.corpora.dates import day_comes_first, month_of, year_month
-from doc2lora_lab.corpora.lists import AuthorSurvey, author_names
 from hypothesis import given
 from hypothesis import strategies as st
+
+from doc2lora_lab.corpora.dates import day_comes_first, month_of, year_month
+from doc2lora_lab.corpora.lists import AuthorSurvey, author_names
 
 
 def split_column(cells):

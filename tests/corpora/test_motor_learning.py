@@ -3,6 +3,7 @@ import zipfile
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
 from doc2lora_lab.corpora import motor_learning
 from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.corpora.wheels import Wheel

@@ -6,10 +6,11 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from doc2lora_lab.corpora.openalex import api
-from doc2lora_lab.errors import InputError
 from support.openalex_runs import from_api, rows, stage
 from support.raw_corpora import work_record, write_aps
+
+from doc2lora_lab.corpora.openalex import api
+from doc2lora_lab.errors import InputError
 
 KEY = "a-made-up-key"
 SLICE = {"kind": "openalex", "issns": ["0012-345X"], "min_abstract": 0, "min_author_papers": 0}

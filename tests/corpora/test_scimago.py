@@ -1,11 +1,12 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.raw_corpora import write_scimago
+
 from doc2lora_lab.corpora.funnel import Funnel
 from doc2lora_lab.corpora.id_lists import issns_in, read_dois, read_issns
 from doc2lora_lab.corpora.scimago import read_scimago
 from doc2lora_lab.errors import InputError
-from hypothesis import given
-from hypothesis import strategies as st
-from support.raw_corpora import write_scimago
 
 ECONOMICS = "Economics, Econometrics and Finance"
 TOP = ["Q1", "Q2"]

@@ -5,15 +5,16 @@ import duckdb
 import pandas as pd
 import pyarrow as pa
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.openalex_runs import from_snapshot, rows, stage
+from support.raw_corpora import write_snapshot
+
 from doc2lora_lab.corpora.funnel import Funnel
 from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.corpora.tuples import ROLES, draw_tuples, read_tuples, sample_tuples
 from doc2lora_lab.corpora.writer import write_corpus
 from doc2lora_lab.errors import InputError
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from support.openalex_runs import from_snapshot, rows, stage
-from support.raw_corpora import write_snapshot
 
 
 def draw(edges, pool, **limits):

@@ -5,13 +5,14 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
 from doc2lora_lab.corpora.funnel import Funnel
 from doc2lora_lab.corpora.tables import SCHEMAS, Corpus
 from doc2lora_lab.corpora.writer import write_corpus
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.store.files import sha256_of
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 
 def table(name, columns, rows):

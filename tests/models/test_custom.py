@@ -3,6 +3,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models import custom, hub
 from doc2lora_lab.models.protocols import DecodableSpace

@@ -1,5 +1,6 @@
 import pytest
 import torch
+
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.devices import choose_device, choose_dtype
 

@@ -1,4 +1,5 @@
 import pytest
+
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.settings.loading import load_settings
 

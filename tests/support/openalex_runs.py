@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from doc2lora_lab.corpora.openalex.layout import find_snapshot
 from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.steps import openalex
-from pydantic import TypeAdapter
 
 
 def from_snapshot(root, jobs=1, **sources):

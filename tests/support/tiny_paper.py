@@ -2,7 +2,6 @@
 
 import numpy as np
 import yaml
-
 from support import planted, raw_corpora, tiny_encoders, tiny_models
 from support.raw_s2and import write_s2and
 from support.runs import PAPER, write_config

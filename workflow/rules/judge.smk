@@ -17,7 +17,9 @@ rule fetch_judge:
     input:
         lambda wildcards: JUDGES[wildcards.judge].local_files(),
         stamp=stamps.each(
-            "judge.fetch", "judge", {name: {"model": judge} for name, judge in LOCAL_JUDGES.items()}
+            "judge.fetch",
+            "judge",
+            {name: {"model": judge} for name, judge in LOCAL_JUDGES.items()},
         ),
     output:
         record=JUDGE_MODEL,
