@@ -17,12 +17,19 @@ include: "workflow/rules/openalex.smk"
 include: "workflow/rules/embed.smk"
 include: "workflow/rules/fit.smk"
 include: "workflow/rules/benchmarks.smk"
+
+
+# The rules so far lead to Table 2, which should not wait for the decoding experiments.
+for each in workflow.rules:
+    each.priority = 1
+
+
 include: "workflow/rules/generate.smk"
 include: "workflow/rules/questions.smk"
 include: "workflow/rules/labeling.smk"
-# After every experiment that asks the judges.
 include: "workflow/rules/mixing.smk"
 include: "workflow/rules/actpatch.smk"
+# After every experiment that asks the judges.
 include: "workflow/rules/judge.smk"
 include: "workflow/rules/hypernetwork.smk"
 include: "workflow/rules/render.smk"

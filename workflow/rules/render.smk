@@ -13,6 +13,7 @@ rule render_table:
         latex=f"{TABLE}.tex",
     log:
         f"{LOGS}/render/{{name}}.log",
+    priority: 2
     localrule: True
     params:
         files=files_of,

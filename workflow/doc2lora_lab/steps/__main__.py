@@ -8,6 +8,7 @@ A job whose FILES say which are its outputs, as a rule's do, leaves a record for
 import importlib
 import inspect
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -20,6 +21,8 @@ from doc2lora_lab.store.files import read_json
 
 
 def main(stamp: str, files: str) -> None:
+    # Jobs share one terminal and keep logs, where progress bars are unreadable.
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     job, given = read_json(Path(stamp)), json.loads(files)
     module, _, name = job["step"].rpartition(".")
     step = getattr(importlib.import_module(f"doc2lora_lab.steps.{module}"), name)

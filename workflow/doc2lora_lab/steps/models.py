@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.hub import fingerprint, size
+from doc2lora_lab.progress import say
 from doc2lora_lab.settings.spaces import Model, SpaceSettings
 from doc2lora_lab.store.artefacts import read_versioned
 from doc2lora_lab.store.files import write_json
@@ -13,6 +14,7 @@ FORMAT = 1
 
 
 def fetch(model: SpaceSettings, record: Path) -> None:
+    say(f"Fetching {model.label}, unless it is cached")
     write_record(model, record)
 
 
