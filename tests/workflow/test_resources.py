@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+from support.tiny_paper import SUBSETS
 
 from doc2lora_lab.resources import workflow_root
 from doc2lora_lab.store.files import read_json, write_json
@@ -49,7 +50,7 @@ def test_a_job_asks_for_a_gpu_only_if_it_has_to_run_a_model(copy, planned):
     jobs = planned("--set-resources", "fit:mem_mb=77")
 
     def is_heavy(job):
-        distributed = job.get("space") == "specter" and job["rule"] == "embed"
+        distributed = job.get("space") == "specter" and job.get("corpus") in SUBSETS
         return job["rule"] in GPU_RULES and job.get("method") != "bertopic" and not distributed
 
     for job in jobs:
