@@ -20,8 +20,9 @@ include: "workflow/rules/benchmarks.smk"
 
 
 # The rules so far lead to Table 2, which should not wait for the decoding experiments.
+# Embedding takes longest, so it starts first.
 for each in workflow.rules:
-    each.priority = 1
+    each.priority = 2 if each.name == "embed" else 1
 
 
 include: "workflow/rules/generate.smk"
