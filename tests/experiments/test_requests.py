@@ -76,3 +76,14 @@ def test_labels_from_a_file(tmp_path):
         LabelFile(file, "node", "label", {})
     with pytest.raises(InputError, match="no readable row for node '3'"):
         LabelFile(file, "node", "label", {"method": "y"}).generate(requests)
+    with pytest.raises(InputError, match="No row has the values of `where`"):
+        LabelFile(file, "node", "label", {"method": "z"}).generate(requests)
+
+
+def test_a_label_file_as_it_is_typed(tmp_path):
+    file = tmp_path / "labels.csv"
+    file.write_text("node,label\nparkinson’s Disease,Tremor\nGait,walking, running\n", "utf-8")
+    labels = LabelFile(file, "node", "label", {})
+    assert labels.generate([Request(Group(), "", 1, subject="Parkinson's disease")]) == ["Tremor"]
+    with pytest.raises(InputError, match=r"'Gait'.*line 3.*unquoted separator"):
+        labels.generate([Request(Group(), "", 1, subject="Gait")])

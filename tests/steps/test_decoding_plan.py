@@ -18,6 +18,7 @@ from doc2lora_lab.steps.decoding_plan import DecodingPlan
 from doc2lora_lab.steps.decoding_requests import plan_mixing, plan_paraphrases
 from doc2lora_lab.steps.decoding_summaries import summarise
 from doc2lora_lab.steps.labeling_plan import LabelingPlan
+from doc2lora_lab.steps.models import named
 from doc2lora_lab.steps.pairs import Selection
 
 CONFIG = yaml.safe_load(PAPER.read_text())
@@ -58,11 +59,18 @@ def test_the_protocols(published):
     assert usages["t2l_factors"].max_new_tokens == (64 if published else 260)
     assert {(u.template, u.cleanup) for u in usages.values()} == {("{title}. {abstract}", "none")}
     assert plan.selects_by == ("sbert" if published else None)
+    assert bool(plan.study("actpatch").notes) == published and not plan.study("table6").notes
     assert ("--" in settings.prompts.abstract_prompts[2]) == published
     assert plan.prompts()["blender"].norm == "none"
     ours, theirs = plan.actpatch()["blenders"]
     assert (ours.prompt == theirs.prompt) != published and not ours.keywords
     assert len({usage.prompt for usage in plan.actpatch_nodes()["usages"]}) == 1
+
+
+def test_footnotes_name_hosted_models():
+    settings, _ = planned()
+    assert named(settings.methods["keyllm"]) == "KeyLLM (minimax/minimax-m3)"
+    assert named(settings.judges["glm"]) == "GLM-5.3 Flash (z-ai/glm-5.3-flash)"
 
 
 def test_what_shares_a_figure_differs_in_colour():

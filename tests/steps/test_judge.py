@@ -74,7 +74,7 @@ def test_each_distinct_question_is_asked_once_and_a_rerun_needs_nothing(endpoint
     assert endpoint.requests[0]["response_format"] == {"type": "json_object"}
     first = verdicts("second/pairs")
     assert first["verdict"].tolist() == PAIRS["expected"].tolist()
-    assert set(first["judge"]) == {"second"}
+    assert set(first["judge"]) == {"second"} and first.attrs["model"] == "second (second)"
     assert verdicts("mock/belonging")[["verdict", "altitude"]].to_numpy().tolist() == [
         ["yes", "broad"],
         ["no", "broad"],
@@ -191,6 +191,7 @@ def test_a_local_judge_abstains_where_it_must_and_reruns_without_its_model(endpo
     assert set(first.query("first == reference")["verdict"]) <= {"A"}
     assert set(first["status"]) == {"answered"}
     assert set(first["judge"]) == {"Tiny (similarity proxy)"}
+    assert first.attrs["model"] == "Tiny (similarity proxy) (encoder)"
     assert set(verdicts("tiny/belonging")["status"]) == {"abstained"}
     Path(folder).rename("gone")
     pd.testing.assert_frame_equal(run(), first)

@@ -64,6 +64,9 @@ class EndpointSettings(Model):
     def sources(self) -> list[Source]:
         return []
 
+    def hosted_models(self) -> list[str]:
+        return [self.model]
+
     def load(self, device: str = "auto", **body: Any) -> "EndpointChat":
         from doc2lora_lab.models.endpoint import EndpointChat
 

@@ -53,6 +53,9 @@ class ChatBackedMethod(StandaloneMethod):
     def sources(self) -> list[Source]:
         return self.chat.sources()
 
+    def hosted_models(self) -> list[str]:
+        return self.chat.hosted_models()
+
     def local_files(self) -> list[Path]:
         return self.chat.local_files()
 

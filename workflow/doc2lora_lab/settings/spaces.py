@@ -34,6 +34,10 @@ class Model(Section):
         """Those that can be named without a download."""
         return self.sources()
 
+    def hosted_models(self) -> list[str]:
+        """The models that it calls at an endpoint, and so has no files of."""
+        return []
+
     @property
     def uses_device(self) -> bool:
         """Whether it computes with torch, and so gains from a GPU."""

@@ -17,6 +17,10 @@ from doc2lora_lab.steps.labeling_plan import SKIPPED, LabelingPlan, reasons
 _RECIPES = [PACKAGE / f"experiments/mixing/{name}.txt" for name in ("cacio_e_pepe", "kake_udon")]
 # A method's own settings are meant for the members and labels of clusters.
 _WHOLE = {"abstract_chars": None, "one_line": False, "cleanup": "none", "max_chars": None}
+_DISTANT = (
+    "Pairs are selected for distance (mixing.pairs.selection), which makes their sources easier "
+    "to tell apart than those of random pairs, and raises γ."
+)
 
 SCORES_BY_TABLE = {
     "table1": ["mixing/curves"],
@@ -176,12 +180,15 @@ class DecodingPlan:
         if on_nodes or (first == "prompts" and shown and self.labeler()):
             corpora.append(self._labeling.corpus)
         by_pair = settings.mixing.resamples if first in ("mixing", "paraphrases") else None
+        on_pairs = any(each.endswith(("/curves", "/midpoints")) for each in SCORES_BY_TABLE[table])
+        distant = on_pairs and table != "table1" and self.selects_by and not self.pairs_obstacle()
         return Study(
             hierarchy=self._labeling.hierarchy if on_nodes else Hierarchy(),
             methods={name: settings.methods[name].label for name in shown},
             references=settings.labeling.references,
             corpus="; ".join(dict.fromkeys(settings.corpora[name].label for name in corpora)),
             protocol=settings.protocol,
+            notes=(_DISTANT,) if distant else (),
             not_run=tuple(self._gaps(experiments)),
             resamples=by_pair or settings.bootstrap.resamples,
             seed=settings.bootstrap.seed,

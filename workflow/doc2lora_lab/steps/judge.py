@@ -15,9 +15,17 @@ from doc2lora_lab.experiments.judging.questions import Question, questions_of
 from doc2lora_lab.models.endpoint import read_key
 from doc2lora_lab.progress import say
 from doc2lora_lab.settings.judges import EndpointJudgeSettings, JudgeSettings, JudgingSettings
+from doc2lora_lab.steps.generations import write_table
 from doc2lora_lab.steps.layout import STORE
-from doc2lora_lab.steps.models import identity, require_unchanged, runtime, write_record
-from doc2lora_lab.store.files import atomic, write_text
+from doc2lora_lab.steps.models import (
+    description,
+    identity,
+    named,
+    require_unchanged,
+    runtime,
+    write_record,
+)
+from doc2lora_lab.store.files import write_text
 from doc2lora_lab.store.journals import Journal
 from doc2lora_lab.store.receipts import write_receipt
 
@@ -51,7 +59,7 @@ def ask_model(
         if pending := docket.pending():
             require_unchanged(settings, model)
             docket.ask(pending, device=runtime(settings, device)["device"])
-    _conclude([docket], tables, judging, retry[0], verdicts, receipt)
+    _conclude({docket: description(model)}, tables, judging, retry[0], verdicts, receipt)
 
 
 def ask_endpoints(
@@ -77,7 +85,8 @@ def ask_endpoints(
             again = docket.unreadable()[: judging.max_calls - calls]
             docket.ask(again)
             calls += len(again)
-    _conclude(dockets, tables, judging, retry[0], verdicts, receipt)
+    models = dict(zip(dockets, map(named, panel), strict=True))
+    _conclude(models, tables, judging, retry[0], verdicts, receipt)
 
 
 def model_docket(
@@ -134,14 +143,17 @@ def _approve(panel: Sequence[EndpointJudgeSettings], dockets: Sequence[Docket], 
 
 
 def _conclude(
-    dockets: Sequence[Docket],
+    dockets: Mapping[Docket, str],
     tables: Sequence[pd.DataFrame],
     judging: JudgingSettings,
     retry: Path,
     verdicts: Sequence[Path],
     receipt: Path,
 ) -> None:
-    """Report what is unanswered, and write each judge's verdicts on each set, in that order."""
+    """Report what is unanswered, and write each judge's verdicts on each set, in that order.
+
+    Each docket comes with the way in which footnotes name its judge.
+    """
     failures: Mapping[str, Counter[str]] = {d.label: Counter(d.reasons()) for d in dockets}
     for label, reasons in failures.items():
         for reason, count in reasons.most_common(5):
@@ -156,7 +168,6 @@ def _conclude(
         # The token is in the next run's stamp, which is how Snakemake comes to ask again.
         write_text(retry, uuid.uuid4().hex)
     for (docket, table), path in zip(itertools.product(dockets, tables), verdicts, strict=True):
-        with atomic(path) as temporary:
-            docket.verdicts(table).to_parquet(temporary, index=False)
+        write_table(docket.verdicts(table), path, model=dockets[docket])
     vouchers = [docket.voucher() for docket in dockets]
     write_receipt(receipt, [], journals=vouchers, unanswered=failures)

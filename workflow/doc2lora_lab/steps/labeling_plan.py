@@ -180,7 +180,7 @@ class WalkPlan:
         self.summaries: Job = {
             "table_method": own.table,
             "figure_method": next(iter(chosen), None),
-            "notes": [f"Documents: {origin}."],
+            "notes": [f"Documents of the walk: {origin}."],
             "not_run": reasons(gaps, "walk.methods names no method"),
         }
 

@@ -104,5 +104,5 @@ def _models(generations: pd.DataFrame) -> list[str]:
 def _read_verdicts(paths: Sequence[Path]) -> tuple[pd.DataFrame, list[str]]:
     """All judges' verdicts, and how tables name those judges."""
     tables = [table for path in paths if len(table := pd.read_parquet(path))]
-    judges = [f"judge: {table.attrs.get('model') or table['judge'].iloc[0]}" for table in tables]
+    judges = [f"judge: {table.attrs['model']}" for table in tables]
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(), judges

@@ -46,4 +46,4 @@ def summarise_walk(
     walk.table("Table 11", shown, notes, absent if shown.empty else []).write(table11)
 
     drawn = steps[steps["method"] == figure_method]
-    walk.figure1d(drawn, not_run if drawn.empty else []).write(figure1d)
+    walk.figure1d(drawn, not_run if drawn.empty else [], notes).write(figure1d)

@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any, get_args
 
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.models.hub import fingerprint, size
+from doc2lora_lab.models.hub import Source, fingerprint, local_files, size
 from doc2lora_lab.progress import say
 from doc2lora_lab.settings.spaces import Model, SpaceSettings
+from doc2lora_lab.steps.provenance import portable
 from doc2lora_lab.store.artefacts import read_versioned
 from doc2lora_lab.store.files import write_json
 
@@ -42,10 +43,27 @@ def describe(model: Model, record: Path) -> None:
                 for source, revision in zip(sources, revisions, strict=True)
                 if not Path(source.name).expanduser().exists()
             },
+            "folders": [
+                {"path": portable(path), "patterns": list(source.files), "held": held_by(source)}
+                for source in sources
+                if (path := Path(source.name).expanduser()).is_dir()
+            ],
             "megabytes": round(sum(map(size, sources)) / 1e6),
-            "description": f"{model.label} ({', '.join(names)})" if names else model.label,
+            "description": named(model),
         },
     )
+
+
+def held_by(source: Source) -> list[str]:
+    """The files of a local folder that its fingerprint covers."""
+    folder = Path(source.name).expanduser()
+    return [file.relative_to(folder).as_posix() for file in local_files(source)]
+
+
+def named(model: Model) -> str:
+    """Its label, with the models behind it."""
+    names = [*(_short_name(source.name) for source in model.sources()), *model.hosted_models()]
+    return f"{model.label} ({', '.join(names)})" if names else model.label
 
 
 def identity(record: Path) -> dict[str, Any]:

@@ -24,6 +24,8 @@ class Study:
     references: References = "own"
     corpus: str = ""
     protocol: str = "appendix"
+    notes: tuple[str, ...] = ()
+    """What its settings oblige every table to say."""
     not_run: tuple[str, ...] = ()
     resamples: int = 1000
     seed: int = 0
@@ -64,7 +66,8 @@ class Study:
         """The `attrs` of the `scores` name their `models`, and what was `not_run`."""
         models = [model for table in scores for model in table.attrs.get("models", [])]
         gaps = [gap for table in scores for gap in table.attrs.get("not_run", [])]
-        remarks = [*notes, *self.hierarchy.notes(), f"Protocol: {self.protocol}."] if cells else []
+        always = [*self.notes, *self.hierarchy.notes(), f"Protocol: {self.protocol}."]
+        remarks = [*notes, *always] if cells else []
         corpora = [self.corpus] if self.corpus and cells else []
         return Summary(
             title, caption, cells, row_header, corpora, models, remarks, [*self.not_run, *gaps]

@@ -57,13 +57,14 @@ def table(title: str, steps: pd.DataFrame, notes: Sequence[str], not_run: Sequen
     )
 
 
-def figure1d(steps: pd.DataFrame, not_run: Sequence[str]) -> Summary:
+def figure1d(steps: pd.DataFrame, not_run: Sequence[str], notes: Sequence[str] = ()) -> Summary:
     """One cell per step, with its scale as the value."""
     cells = [
         Cell(document, label, scale, text=text) for label, scale, document, text in _rows(steps)
     ]
     models = list(steps["model"].unique())
-    return Summary("Figure 1d", "", cells, "Document", models=models, not_run=list(not_run))
+    remarks = list(notes if cells else [])
+    return Summary("Figure 1d", "", cells, "Document", [], models, remarks, list(not_run))
 
 
 def _rows(steps: pd.DataFrame) -> Iterator[tuple[str, float, str, str]]:
