@@ -1,5 +1,6 @@
 """Faults planted in a finished run: the audit names each and nothing else, and repair mends it."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -13,6 +14,7 @@ from doc2lora_lab.audit import files
 from doc2lora_lab.audit.runs import Job
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.settings.spaces import CustomSpace
+from doc2lora_lab.steps import models, run_lock
 from doc2lora_lab.store.files import digest_of, read_json, sha256_of, write_json
 
 
@@ -254,6 +256,40 @@ def test_a_hub_model_at_another_revision_is_stale(tmp_path, monkeypatch):
     write_json(record := tmp_path / "m.json", {"hub": {"lab/moved": "a" * 40, "lab/gone": "c"}})
     job = Job(record, {"files": {"record": ["m.json"]}}, {"m.json": sha256_of(record)})
     assert [item.state for item in files.check_hub_models([job])] == ["stale", "ok"]
+
+
+def test_a_file_added_to_a_models_folder_is_stale(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "letters.py").touch()
+    write_json(tmp_path / "weights/config.json", {})
+    space = {"kind": "custom", "label": "L", "class": "letters.py:Letters", "files": ["weights"]}
+    models.describe(CustomSpace.model_validate(space), record := tmp_path / "m.json")
+    job = Job(record, {"files": {"record": ["m.json"]}}, {"m.json": sha256_of(record)})
+    for unread in ("README.md", ".DS_Store"):
+        (tmp_path / "weights" / unread).touch()
+    assert list(files.added_to_models([job])) == []
+    write_json(tmp_path / "weights/pooling/config.json", {})
+    (item,) = files.added_to_models([job])
+    assert (str(item.path), item.state, item.redo) == (
+        "weights/pooling/config.json",
+        "stale",
+        [job],
+    )
+
+
+@pytest.mark.parametrize("holder", ["controller", "jobs"])
+def test_a_repair_moves_nothing_while_the_run_is_at_work(tmp_path, monkeypatch, holder):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "results/run/provenance").mkdir(parents=True)
+    write_json(unrecorded := tmp_path / "results/run/scores/new.json", {})
+    with run_lock.at_rest("run"):
+        pass
+    with (tmp_path / ".snakemake/doc2lora-lab/run" / holder).open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        with pytest.raises(InputError, match="is at work"):
+            command("audit", "--repair")
+        assert unrecorded.exists()
+    assert "Set aside 1 paths" in command("audit", "--repair").stdout
 
 
 def test_a_table_traces_back_to_all_that_it_rests_on(small):

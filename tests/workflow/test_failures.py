@@ -125,6 +125,7 @@ def small_disk(tmp_path):
         subprocess.run(["umount", "--lazy", folder], check=True)
 
 
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs tmpfs or prlimit")
 def test_a_full_disk_is_named_and_loses_one_shard(
     tmp_path, small_disk, python, undisturbed, endpoint
 ):

@@ -4,7 +4,6 @@ import logging
 import os
 
 from doc2lora_lab.steps import run_lock
-from doc2lora_lab.steps.kept_config import keep_config
 from doc2lora_lab.steps.workloads import Workload
 
 
@@ -46,4 +45,3 @@ if workflow.is_main_process:
     run_lock.clear_stale_locks(settings.name)
 elif workflow.remote_exec:
     or_exit(run_lock.join)
-    keep_config(RUN, workflow.overwrite_configfiles, workflow.config_settings.config, config)

@@ -39,6 +39,7 @@ def audit_against(run: Run, stamps: settings.Stamps, recompute: int = 0) -> Repo
         *_marked(files.check_outputs(run, jobs), stale),
         *files.check_inputs(run, jobs),
         *files.check_hub_models(jobs),
+        *files.added_to_models(jobs),
         *_left_over(run, leftovers),
     ]
     reported = {item.path for item in items if item.is_finding}

@@ -6,9 +6,10 @@ from pathlib import Path
 from doc2lora_lab.audit.reading import in_parallel, size_of
 from doc2lora_lab.audit.report import Item, State
 from doc2lora_lab.audit.runs import Job, Run
-from doc2lora_lab.models.hub import cached_revision
+from doc2lora_lab.models.hub import Source, cached_revision
 from doc2lora_lab.steps import bundled
 from doc2lora_lab.steps.kept_config import KEPT_CONFIG
+from doc2lora_lab.steps.models import held_by
 from doc2lora_lab.steps.provenance import RECORDS, checksum, condensed, files_in, located
 from doc2lora_lab.store.files import read_json, sha256_of
 
@@ -62,6 +63,18 @@ def check_hub_models(jobs: Collection[Job]) -> Iterator[Item]:
                 item.state = State.STALE
                 item.detail = f"its revision was {revision} and is now {now}"
             yield item
+
+
+def added_to_models(jobs: Collection[Job]) -> Iterator[Item]:
+    """No job has read such a file, but it may change what a local model's folder loads as."""
+    for job in jobs:
+        record = job.intact("record")
+        for entry in read_json(record).get("folders", []) if record else []:
+            folder, detail = located(entry["path"]), "it has been added to a model's folder"
+            for name in held_by(Source(str(folder), entry["patterns"])):
+                if name not in entry["held"]:
+                    path = folder / name
+                    yield Item(path, INPUTS, size_of([path]), State.STALE, detail, redo=[job])
 
 
 def overtaken(run: Run) -> Iterator[tuple[Job, str]]:

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -56,8 +57,10 @@ def audit(
 
     from doc2lora_lab.audit import auditing
     from doc2lora_lab.audit import repair as repairing
+    from doc2lora_lab.steps.run_lock import at_rest
 
-    with opened(run_dir) as run:
+    # What a job is writing looks like damage, so the lock covers the audit too.
+    with opened(run_dir) as run, at_rest(run.folder.name) if repair else nullcontext():
         report = auditing.audit(run, configs, recompute)
         if repair:
             repairing.repair(run, report)

@@ -9,7 +9,8 @@ import errno
 import fcntl
 import os
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import IO
@@ -62,6 +63,19 @@ def join() -> None:
         _lock(Path(token).with_name("jobs"), fcntl.LOCK_SH)
         if not Path(token).exists():
             raise InputError("The run that submitted this job has ended, and another took over.")
+
+
+@contextmanager
+def at_rest(name: str) -> Iterator[None]:
+    """For a repair: neither the run nor a job that outlived it is at work, and none can start."""
+    locks = [_LOCKS / name / "controller", _LOCKS / name / "jobs"]
+    try:
+        if any(_lock(path, fcntl.LOCK_EX | fcntl.LOCK_NB) is False for path in locks):
+            raise InputError(f"The run {name!r} is at work. Repair it when its jobs have ended.")
+        yield
+    finally:
+        for path in locks:
+            _lock(path, fcntl.LOCK_UN)
 
 
 def _busy(name: str) -> str:
