@@ -45,6 +45,8 @@ def load(name, /, **changes):
         ({"corpora": {"motor_learning": {"anchors": [-1]}}}, "anchors.0: Input should be greater"),
         ({"corpora": {"motor_learning": {"published_counts": {"topics": 3}}}}, "be 'papers'"),
         ({"name": "store"}, "a folder that all runs share"),
+        ({"name": "OpenAlex"}, "a folder that all runs share"),
+        ({"name": "set-aside"}, "a folder that all runs share"),
         ({"name": "../up"}, "name: String should match"),
     ],
 )

@@ -144,6 +144,8 @@ def test_only_a_change_that_moves_the_vectors_is_warned_of(tmp_path, python, end
     [
         (b"name: a\nspaces:\n\tb: c\n", "not valid YAML, at line 3: .* Indent with spaces"),
         (b"name: [a\n", "not valid YAML, at line 2"),
+        (b"spaces: {}\nname: a\nspaces: {}\n", "`spaces` twice, at lines 1 and 3"),
+        (b"a: &a [*a, {b: 1, 'b': 2}]\n", "`b` twice"),
         (b"- name\n", "must hold keys and values"),
         (b"", "must hold keys and values"),
         (b"name: 2020-13-45", "cannot be read"),

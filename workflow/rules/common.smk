@@ -4,6 +4,7 @@ import shlex
 import sys
 
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.settings.config_files import refuse_repeated_keys
 from doc2lora_lab.settings.loading import load_settings, require_inputs
 from doc2lora_lab.steps.benchmark_plan import BenchmarkPlan
 from doc2lora_lab.steps.layout import DOWNLOADS, RESULTS
@@ -12,6 +13,8 @@ from doc2lora_lab.steps.stamps import Stamps, files_of
 from doc2lora_lab.steps.supervision import GIVEN_GPU
 
 try:
+    for config_file in workflow.overwrite_configfiles:
+        refuse_repeated_keys(config_file)
     settings = load_settings(config)
     require_inputs(settings)
 except InputError as error:

@@ -27,5 +27,5 @@ app.command()(inspect)
 def main() -> None:
     try:
         app(prog_name="doc2lora-lab")
-    except InputError as error:
+    except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from doc2lora_lab.cli.options import Configs, Workdir, config_files
-from doc2lora_lab.errors import InputError
 
 
 def check(
@@ -24,8 +23,6 @@ def check(
     from doc2lora_lab.steps.preflight.report import findings
 
     merged, levels = read_configs(config_files(config or [Path("demo")])), Counter[str]()
-    if workdir.is_file():
-        raise InputError(f"--workdir names the file {workdir}; it must be a folder.")
     workdir.mkdir(parents=True, exist_ok=True)
     with contextlib.chdir(workdir):
         for topic, found in findings(merged, slurm):

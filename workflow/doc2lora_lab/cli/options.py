@@ -18,7 +18,10 @@ Configs = Annotated[
     ),
 ]
 Workdir = Annotated[
-    Path, typer.Option(help="Where results/ goes, and where a config's relative paths start.")
+    Path,
+    typer.Option(
+        file_okay=False, help="Where results/ goes, and where a config's relative paths start."
+    ),
 ]
 
 
@@ -28,5 +31,6 @@ def config_files(given: list[Path] | None) -> list[Path]:
     files = [path if path.is_file() else packaged.get(path, path) for path in given or []]
     for path in files:
         if not path.is_file():
-            raise InputError(f"There is no config file {path}.")
+            hint = " To set one key, write `run -- --config KEY=VALUE`." * ("=" in str(path))
+            raise InputError(f"There is no config file {path}.{hint}")
     return [path.resolve() for path in files]

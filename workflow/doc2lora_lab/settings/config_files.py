@@ -1,6 +1,7 @@
 """Config files, read and merged as Snakemake does, but with errors that name the line."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,32 @@ def read_configs(files: Iterable[Path]) -> dict[str, Any]:
     config: dict[str, Any] = {}
     for path in files:
         update_config(config, _read(path))
+        refuse_repeated_keys(path)
     return config
+
+
+def refuse_repeated_keys(path: Path) -> None:
+    """YAML readers keep the last of them, so a second `spaces:` would drop the first in silence."""
+    pending, seen = [], set()
+    with suppress(yaml.YAMLError):  # Not all JSON is YAML.
+        pending.append(yaml.compose(path.read_bytes(), yaml.SafeLoader))
+    while pending:
+        if (node := pending.pop()) in seen:
+            continue
+        seen.add(node)
+        if isinstance(node, yaml.SequenceNode):
+            pending += node.value
+        elif isinstance(node, yaml.MappingNode):
+            lines: dict[str, int] = {}
+            for key, value in node.value:
+                name, line = str(key.value), key.start_mark.line + 1
+                if name in lines and name != "<<":
+                    raise InputError(
+                        f"{path} has the key `{name}` twice, at lines {lines[name]} and {line}. "
+                        "Merge them, or remove one."
+                    )
+                lines[name] = line
+                pending.append(value)
 
 
 def _read(path: Path) -> dict[str, Any]:

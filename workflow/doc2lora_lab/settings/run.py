@@ -107,7 +107,7 @@ class Settings(Section):
             source, given = corpus.source, self.transform.tuples.file is not None
             if isinstance(source, WorksSource) and (fault := source.problem(self.openalex, given)):
                 problems.append(f"corpora.{name} {fault}")
-        if self.name.lower() in ("store", "downloads"):
+        if self.name.lower() in ("store", "downloads", "openalex", "set-aside"):
             problems.append(f"name cannot be {self.name!r}, a folder that all runs share")
         problems += self._unfit_methods()
         problems += clashes(self.active_judges())
