@@ -125,4 +125,6 @@ def test_table5_follows_the_plurality_of_those_who_answered():
     ]
     summary = incoherent.table5(STUDY, pd.DataFrame(rows, columns=incoherent.COLUMNS))
     assert [cell.value for cell in summary.cells] == [2, 0.5, 0.5, 0, 1, 0, 0, 1]
-    assert "5 calls failed" in summary.notes[0]
+    assert "5 calls failed" in summary.notes[0] and "says little" not in str(summary.notes)
+    rejecting = pd.DataFrame(rows, columns=incoherent.COLUMNS).assign(verdict="no")
+    assert "says little" in str(incoherent.table5(STUDY, rejecting).notes)

@@ -63,6 +63,12 @@ def table5(study: Study, verdicts: pd.DataFrame) -> Summary:
     )
     failed = (verdicts["status"] == FAILED).sum()
     notes = [f"{failed:,} calls failed and are left out."] if failed else []
+    shares = {(cell.row, cell.column): cell.value for cell in cells}
+    if (shares.get((_CLUSTERS["real"], _OUTCOMES["no"])) or 0) > 0.5:
+        notes.append(
+            "The judges reject most real nodes' labels too, so their rejecting the controls says "
+            "little: either the labels or the judges are too weak for this test."
+        )
     summary = study.summary("Table 5", caption, cells, "Cluster", [verdicts], notes)
     silent = verdicts.loc[~verdicts["judge"].isin(answered["judge"]), "judge"].unique()
     summary.not_run += [f"{judge} (it answered none of these questions)" for judge in silent]

@@ -38,7 +38,8 @@ def table4(study: Study, scores: pd.DataFrame, decisions: pd.DataFrame) -> Summa
             cells[-1].rank = int(means.rank(method="min", ascending=False)[method])
     caption = (
         "Labels against the names of their nodes: mean length, token-set overlap, and the share of "
-        "judged comparisons won (± bootstrap sd over nodes)."
+        "judged comparisons won (± bootstrap sd over nodes). A label that holds all the name's "
+        "words overlaps fully, however long it is."
     )
     notes = [NESTED, *study.reference_note(), *_failures(decisions)]
     return study.summary("Table 4", caption, cells, "Method", [scores, decisions], notes)
