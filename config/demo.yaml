@@ -89,6 +89,7 @@ labeling:
 
 mixing:
   methods: [d2l_small, in_context]
+  # Chosen for distance, as in the authors' code: random papers of one narrow field are much alike.
   pairs: {count: 6, scheme: keyword, selection: distant}
   weights: 5
   max_new_tokens: 64

@@ -120,7 +120,7 @@ def _mean_ranks(rows: list[list[Cell]]) -> list[Cell]:
     partial = f" ({len(complete)} of {len(rows)} benchmarks)" if len(complete) < len(rows) else ""
     means = rankdata(-np.array(complete), axis=1).mean(axis=0)
     cells = [
-        Cell(f"Mean rank{partial}", column, mean, n=len(complete), show="rank")
+        Cell(f"Mean rank{partial}", column, mean, n=len(complete), show="hundredths")
         for column, mean in zip(columns, means, strict=True)
     ]
     _rank(cells, means.tolist())

@@ -97,7 +97,7 @@ def _display(cell: Cell) -> str:
         return cell.text
     if cell.show == "count":
         return f"{cell.value:,.0f}"
-    if cell.show == "rank":
+    if cell.show == "hundredths":
         return f"{cell.value:.2f}"
     if cell.show == "percent":
         return f"{cell.value:.1%}" if cell.value >= 0.1 else f"{cell.value:.2%}"

@@ -22,13 +22,13 @@ def table4(study: Study, scores: pd.DataFrame, decisions: pd.DataFrame) -> Summa
         names = pd.Series(study.names())[overlap.index]
         row, itself = "Reference name", names.map(lambda name: fuzzy_overlap(name, name))
         cells += [
-            Cell(row, "Words", names.str.split().str.len().mean(), show="value"),
+            Cell(row, "Words", names.str.split().str.len().mean(), show="hundredths"),
             Cell(row, "Fuzzy overlap", itself.mean(), show="value"),
         ]
     measures = {"Fuzzy overlap": overlap, WIN_RATE: rates}
     for method in methods:
         row = study.methods[method]
-        cells.append(Cell(row, "Words", words[method].mean(), show="value"))
+        cells.append(Cell(row, "Words", words[method].mean(), show="hundredths"))
         for column, table in measures.items():
             if method not in table:
                 cells.append(Cell(row, column, text="not run"))
