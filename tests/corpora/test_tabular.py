@@ -93,6 +93,11 @@ def test_commas_are_text_in_a_single_column(tmp_path):
     assert rows == [["", "Title, author; date"], ["", '"Big" data']]
 
 
+def test_a_quoted_cell_may_hold_a_tab_and_then_a_line_break(tmp_path):
+    rows, _ = read(tmp_path / "t.tsv", 'title\tid\n"One\ttwo\nthree"\t1\nNext\t2\n')
+    assert rows == [["1", "One two three"], ["2", "Next"]]
+
+
 def test_unquoted_tabs_keep_their_quote_marks(tmp_path):
     rows, _ = read(tmp_path / "t.txt", 'title\tid\n"Open only\t1\n"Big" data\t2\n')
     assert rows == [["1", '"Open only'], ["2", '"Big" data']]

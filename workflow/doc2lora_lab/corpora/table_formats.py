@@ -7,8 +7,8 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from itertools import chain, islice
+from contextlib import closing, contextmanager, suppress
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -114,13 +114,18 @@ def _delimited(path: Path, encoding: str) -> list[Layout]:
 
 
 def _records(path: Path, encoding: str, start: int, delimiter: str) -> Rows:
-    lines = islice(_lines(path, encoding), start - 1, None)
+    # A tee of a tee can read ahead without consuming it.
+    (lines,) = tee(islice(_lines(path, encoding), start - 1, None), 1)
     width = 0
     for number, line in lines:
         cells = line.split(delimiter)
         if '"' in line:
             # Web of Science does not quote its tab-separated text, so a quote mark may be text.
             whole = delimiter == "\t" and len(cells) == width and not cells[-1].startswith('"')
+            if whole:
+                # Unless it opens a cell with a tab and a line break, and a whole record follows.
+                with suppress(InputError):
+                    whole = len(_quoted(path, number, line, tee(lines)[1], "\t") or []) != width
             parsed = None if whole else _quoted(path, number, line, lines, delimiter)
             if parsed is not None:
                 cells = parsed
