@@ -36,14 +36,10 @@ def as_markdown(summary: Summary) -> str:
 def as_latex(summary: Summary) -> str:
     """A fragment to `\\input`."""
     escape = escaping.latex
-    lines = [
-        r"% Needs \usepackage[T1]{fontenc} and \usepackage{adjustbox,array,booktabs}.",
-        rf"\par\noindent\textbf{{{escape(summary.title)}.}} {escape(summary.caption)}\par",
-    ]
     header, *body = grid(summary, escape, best=r"\textbf{{{}}}", second=r"\underline{{{}}}")
-    for start in range(0, len(body), _ROWS_ON_A_PAGE):
-        lines += [
-            r"\nopagebreak\begin{center}",
+    pages = [
+        [
+            r"\begin{center}",
             r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.85\textheight}",
             rf"\begin{{tabular}}{{l{_latex_columns(summary)}}}",
             r"\toprule",
@@ -55,6 +51,17 @@ def as_latex(summary: Summary) -> str:
             r"\end{adjustbox}",
             r"\end{center}",
         ]
+        for start in range(0, len(body), _ROWS_ON_A_PAGE)
+    ]
+    lines = [
+        r"% Needs \usepackage[T1]{fontenc} and \usepackage{adjustbox,array,booktabs}.",
+        # One box, so that no page ends between the caption and the first rows.
+        r"\par\noindent\begin{minipage}{\linewidth}",
+        rf"\textbf{{{escape(summary.title)}.}} {escape(summary.caption)}\par",
+        *(pages[0] if pages else []),
+        r"\end{minipage}\par\medskip",
+        *(line for page in pages[1:] for line in page),
+    ]
     lines += [rf"{{\footnotesize\noindent {escape(note)}\par}}" for note in summary.footnotes()]
     return "\n".join(lines) + "\n"
 
