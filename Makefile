@@ -2,13 +2,19 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: run test lint format
+.PHONY: run test lint format bench scale
 
 run: .venv/installed
 	$(BIN)/snakemake --cores $(CORES) --rerun-incomplete --quiet rules host
 
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup -m "not environments and not slurm"
+
+bench: .venv/installed
+	$(BIN)/python -m bench $(ARGS)
+
+scale: .venv/installed
+	$(BIN)/python -m bench.scale $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
