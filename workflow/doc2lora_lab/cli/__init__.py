@@ -7,9 +7,15 @@ import typer
 from doc2lora_lab.cli.audit import audit
 from doc2lora_lab.cli.bundle import bundle
 from doc2lora_lab.cli.check import check
+from doc2lora_lab.cli.embed import embed
+from doc2lora_lab.cli.export_adapter import export_adapter
 from doc2lora_lab.cli.inspect import inspect
+from doc2lora_lab.cli.label import label
+from doc2lora_lab.cli.mix import mix
 from doc2lora_lab.cli.run import RunCommand, run
+from doc2lora_lab.cli.search import search
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.reporting.escaping import terminal
 
 app = typer.Typer(
     help="Regenerate the Doc2LoRA paper's tables and figures, or apply its method to your papers.",
@@ -22,10 +28,15 @@ app.command()(audit)
 app.add_typer(bundle, name="bundle")
 app.command()(check)
 app.command()(inspect)
+app.command()(label)
+app.command()(search)
+app.command()(embed)
+app.command()(mix)
+app.command()(export_adapter)
 
 
 def main() -> None:
     try:
         app(prog_name="doc2lora-lab")
     except (InputError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(terminal(f"Error: {error}", keep_lines=True))

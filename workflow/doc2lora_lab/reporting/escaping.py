@@ -25,6 +25,7 @@ _LATEX = {
 }
 _SAFE_IN_PDFLATEX = set("–—‘’“”…†±×·°²³µ§ßøØæÆœŒłŁ")
 _ACCENTS_IN_PDFLATEX = set("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327")
+_STEERING = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def latex(text: str) -> str:
@@ -49,6 +50,12 @@ def spreadsheet(text: str) -> str:
     # Some Pythons' csv module leaves a lone carriage return unquoted, where it would end the row.
     text = re.sub(r"\r\n?", "\n", text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def terminal(text: str, keep_lines: bool = False) -> str:
+    """Without the characters that would steer a terminal or reverse the order of its text."""
+    lines = text.splitlines() if keep_lines else [_one_line(text)]
+    return "\n".join(_STEERING.sub("", line) for line in lines)
 
 
 def _one_line(text: str) -> str:

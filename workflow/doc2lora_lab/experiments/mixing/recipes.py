@@ -4,28 +4,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from doc2lora_lab.errors import InputError
+from doc2lora_lab.corpora.documents import read_text_file
 from doc2lora_lab.experiments.labeling.study import Study
 from doc2lora_lab.experiments.mixing.tables import EMPTY
 from doc2lora_lab.experiments.requests import Paper
 from doc2lora_lab.stats.summary import Cell, Summary
 
-_MAX_BYTES = 1_000_000
-
 
 def read_document(path: Path) -> Paper:
     """A text file, as a paper whose title is the whole text."""
-    if not path.is_file() or path.stat().st_size > _MAX_BYTES:
-        raise InputError(f"{path} is a folder, or is over 1 MB. Give one recipe as a text file.")
-    try:
-        text = path.read_text("utf-8-sig").strip()
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text. Save it as plain text in that encoding.")
-    if not text:
-        raise InputError(f"{path} is empty. Write a recipe into it.")
-    return Paper(path.name, text, None)
+    return Paper(path.name, read_text_file(path), None)
 
 
 def table(study: Study, decodes: pd.DataFrame) -> Summary:

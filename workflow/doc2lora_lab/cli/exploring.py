@@ -1,0 +1,161 @@
+"""What the commands on a user's own papers and texts share: options, inputs and surroundings."""
+
+import contextlib
+import os
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from doc2lora_lab.cli.options import config_files
+from doc2lora_lab.errors import InputError
+
+if TYPE_CHECKING:
+    from doc2lora_lab.explore.choices import Need
+    from doc2lora_lab.explore.encoder import Encoder
+
+_MODEL = "Model"
+PapersFile = Annotated[Path, typer.Argument(help="A CSV, TSV, Excel, JSON Lines or Parquet file.")]
+Text = Annotated[str, typer.Argument(help="A text, or a UTF-8 text file.")]
+Checkpoint = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="A released hypernetwork: qwen3, gemma2, mistral, a path or a Hugging Face name. "
+        "The default is the shipped D2L-small.",
+        rich_help_panel=_MODEL,
+    ),
+]
+Config = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--config",
+        metavar="FILE",
+        help="Use this config's settings and spaces. Later files override earlier ones.",
+        rich_help_panel=_MODEL,
+    ),
+]
+SpaceName = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="One of the config's spaces. The default is its main one.",
+        rich_help_panel=_MODEL,
+    ),
+]
+Adapted = Annotated[
+    bool,
+    typer.Option(
+        "--adapted",
+        help="Through the g_θ that the config's run has trained.",
+        rich_help_panel=_MODEL,
+    ),
+]
+Prompt = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="What to ask. The default is the paper's prompt.")
+]
+Out = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Write to a new .csv, .json or .parquet file.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+_QUIET_LIBRARIES = {
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "HF_HUB_VERBOSITY": "error",
+    "TRANSFORMERS_VERBOSITY": "error",
+}
+_DOCUMENT_SUFFIXES = (".txt", ".text", ".md", ".rst", ".tex", ".html", ".pdf", ".doc", ".docx")
+_INTERRUPTED = 130
+
+
+@contextlib.contextmanager
+def working(
+    need: "Need",
+    papers: Path | None,
+    checkpoint: str | None,
+    config: list[Path] | None,
+    space: str | None,
+    workdir: Path,
+    adapted: bool = False,
+) -> Iterator["Encoder"]:
+    """The chosen space, inside the working directory. Whatever is printed here is progress."""
+    if papers and not papers.is_file():
+        raise InputError(
+            f"{papers} is not a file." if papers.exists() else f"There is no file {papers}."
+        )
+    if checkpoint is not None and space is not None:
+        raise InputError("Give --checkpoint or --space, not both.")
+    if checkpoint is not None and Path(typed(checkpoint, "--checkpoint")).exists():
+        checkpoint = str(Path(checkpoint).absolute())
+    files, papers = config_files(config), papers and papers.absolute()
+    for name, value in _QUIET_LIBRARIES.items():
+        os.environ.setdefault(name, value)
+    workdir.mkdir(parents=True, exist_ok=True)
+    with (
+        _plain_endings(),
+        contextlib.chdir(workdir),
+        contextlib.redirect_stdout(sys.stderr),
+        warnings.catch_warnings(),
+        tempfile.TemporaryDirectory(prefix="doc2lora-lab-") as scratch,
+    ):
+        from doc2lora_lab.explore.choices import choose
+        from doc2lora_lab.explore.encoder import Encoder
+
+        if not sys.warnoptions:
+            warnings.showwarning = lambda *_, **__: None
+        merged = {}
+        if files:
+            from doc2lora_lab.settings.config_files import read_configs
+
+            merged = read_configs(files)
+        yield Encoder(choose(merged, need, papers, space, checkpoint), Path(scratch), adapted)
+
+
+def typed(text: str, name: str) -> str:
+    """Text from the command line, which must say something."""
+    if not text.strip():
+        raise InputError(f"{name} is empty.")
+    if any("\ud800" <= character <= "\udfff" for character in text):
+        raise InputError(f"{name} is not UTF-8 text. Set your terminal to that encoding.")
+    return text.strip()
+
+
+def text_of(argument: str, name: str) -> str:
+    """A file's text, or the argument itself unless it looks like the name of a file."""
+    from doc2lora_lab.corpora.documents import read_text_file
+
+    # Unlike Path.exists, this takes a text that is too long to be a name.
+    if os.path.exists(argument):  # noqa: PTH110
+        return read_text_file(Path(argument))
+    if argument.lower().endswith(_DOCUMENT_SUFFIXES) or argument.startswith(("/", "./", "../")):
+        raise InputError(f"There is no file {argument}.")
+    return typed(argument, name)
+
+
+def at_least_one(count: int | None, name: str) -> None:
+    if count is not None and count < 1:
+        raise InputError(f"{name} must be at least 1, not {count}.")
+
+
+@contextlib.contextmanager
+def _plain_endings() -> Iterator[None]:
+    from doc2lora_lab.store.artefacts import DamageError
+
+    try:
+        yield
+    except DamageError as error:
+        # The usual advice is an audit, which needs a run.
+        raise InputError(f"{error.folder} is damaged. Delete it, and try again.") from error
+    except BaseException as error:
+        cause: BaseException | None = error
+        # DuckDB and a half-done import turn Ctrl-C into errors of their own.
+        while cause and not isinstance(cause, KeyboardInterrupt):
+            cause = cause.__cause__ or cause.__context__
+        if not cause:
+            raise
+        print("Interrupted. What has been embedded is kept.", file=sys.stderr)
+        raise typer.Exit(_INTERRUPTED) from None

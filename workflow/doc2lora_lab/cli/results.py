@@ -1,0 +1,100 @@
+"""Where a command's results go: standard output, or files that do not exist yet."""
+
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.progress import say
+from doc2lora_lab.reporting.escaping import spreadsheet, terminal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TABLES = (".csv", ".json", ".parquet")
+_WIDEST_COLUMN = 40
+
+
+def new_file(path: Path | None, suffixes: Sequence[str], *others: Path | None) -> Path | None:
+    """An absolute path that can be written. `others` are the command's other files."""
+    if path is None:
+        return None
+    if path.resolve() in [other.resolve() for other in others if other]:
+        raise InputError(f"{path} is given twice, and would be overwritten. Choose another name.")
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists. Remove it, or choose another name.")
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"The name {path} must end in {' or '.join(suffixes)}.")
+    return writable(path)
+
+
+def writable(path: Path) -> Path:
+    """Tried now, since the work before the first write may take hours."""
+    folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"{path} cannot be written in {folder}: {error.strerror}.") from error
+    return path.absolute()
+
+
+def deliver(table: "pd.DataFrame", out: Path | None, as_json: bool) -> None:
+    if out:
+        write_table(table, out)
+    if as_json:
+        show(_json(table))
+    elif not out:
+        show("\n".join(_lines(table)))
+
+
+def show(text: str) -> None:
+    """Print what is already fit for a terminal."""
+    try:
+        encoding = sys.stdout.encoding or "utf-8"
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except BrokenPipeError as error:
+        # Or Python would try to flush the rest as it exits, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise InputError("The output was closed before all results were written.") from error
+
+
+def write_table(table: "pd.DataFrame", path: Path) -> None:
+    from doc2lora_lab.store.files import atomic
+
+    with atomic(path) as temporary:
+        match path.suffix.lower():
+            case ".parquet":
+                table.to_parquet(temporary, index=False)
+            case ".json":
+                temporary.write_text(_json(table) + "\n")
+            case _:
+                texts = table.select_dtypes(exclude="number").map(spreadsheet)
+                table.assign(**texts).to_csv(temporary, index=False)
+    wrote(path)
+
+
+def wrote(path: Path, more: str = "") -> None:
+    say(terminal(f"Wrote {path}{more}"))
+
+
+def _json(table: "pd.DataFrame") -> str:
+    return json.dumps(table.to_dict("records"), indent=1)
+
+
+def _lines(table: "pd.DataFrame") -> Iterator[str]:
+    """Columns of numbers are set to the right. One without any value is left out."""
+    from rich.cells import cell_len
+
+    columns = []
+    for name, values in table.dropna(axis=1, how="all").items():
+        texts = values.map("{:.3f}".format) if values.dtype.kind == "f" else values.astype("string")
+        cells = [str(name), *map(terminal, texts.fillna(""))]
+        width = min(_WIDEST_COLUMN, max(map(cell_len, cells)))
+        gaps = [" " * (width - cell_len(cell)) for cell in cells]
+        pairs = zip(*((gaps, cells) if values.dtype.kind in "if" else (cells, gaps)), strict=True)
+        columns.append([left + right for left, right in pairs])
+    return ("  ".join(row).rstrip() for row in zip(*columns, strict=True))

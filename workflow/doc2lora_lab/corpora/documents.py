@@ -1,0 +1,25 @@
+"""One document in a text file."""
+
+import unicodedata
+from pathlib import Path
+
+from doc2lora_lab.errors import InputError
+
+_MAX_CHARACTERS = 1_000_000
+
+
+def read_text_file(path: Path) -> str:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give one document as a text file.")
+    try:
+        with path.open(encoding="utf-8-sig") as stream:
+            text = stream.read(_MAX_CHARACTERS + 1)
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text or text.startswith("%PDF-"):
+        raise InputError(f"{path} is not UTF-8 text. Save it as plain text in that encoding.")
+    if len(text) > _MAX_CHARACTERS:
+        raise InputError(f"{path} is over 1 MB. Give one document as a text file.")
+    if not text.strip():
+        raise InputError(f"{path} is empty. Write a document into it.")
+    return unicodedata.normalize("NFC", text.strip())

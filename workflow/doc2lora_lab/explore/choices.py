@@ -1,0 +1,102 @@
+"""From a command's options to the settings that the workflow would have, and so to its keys."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.settings.base import ModelName
+from doc2lora_lab.settings.corpora import CorpusSettings, TableSource
+from doc2lora_lab.settings.loading import load_settings
+from doc2lora_lab.settings.run import Settings
+from doc2lora_lab.settings.spaces import D2lSpace, SpaceSettings
+
+Need = Literal["vectors", "queries", "decoding", "adapters"]
+"""What a command asks of a space."""
+
+GIVEN = "(given)"
+"""The name of a corpus, space or method that comes from the command line. No config can use it."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One space and one corpus of some settings."""
+
+    settings: Settings
+    space_name: str
+    corpus_name: str
+
+    @property
+    def space(self) -> SpaceSettings:
+        return self.settings.spaces[self.space_name]
+
+    @property
+    def corpus(self) -> CorpusSettings:
+        return self.settings.corpora[self.corpus_name]
+
+    @property
+    def template(self) -> str:
+        return self.settings.template(self.space_name, self.corpus_name)
+
+    @property
+    def max_tokens(self) -> int | None:
+        return self.settings.token_limit(self.space_name, self.corpus_name)
+
+
+def choose(
+    config: Mapping[str, Any],
+    need: Need,
+    papers: Path | None = None,
+    space: str | None = None,
+    checkpoint: str | None = None,
+) -> Choice:
+    """`config` may be empty or partial. Its corpus is the one that reads `papers`, if any does."""
+    given = {"source": {"kind": "table", "papers": papers or "unused"}}
+    defaults = {
+        "corpora": {"papers": given},
+        "spaces": {"d2l_small": {"kind": "d2l", "label": "D2L-small"}},
+    }
+    settings = load_settings({**config, **{k: v for k, v in defaults.items() if not config.get(k)}})
+    corpus = next((name for name, c in settings.corpora.items() if _reads(c, papers)), GIVEN)
+    added: dict[str, Any] = {
+        "corpora": {**settings.corpora, GIVEN: CorpusSettings.model_validate(given)}
+    }
+    if checkpoint is not None:
+        own = D2lSpace(kind="d2l", checkpoint=ModelName(checkpoint), label=Path(checkpoint).name)
+        space, added["spaces"] = GIVEN, {**settings.spaces, GIVEN: own}
+    settings = settings.model_copy(update=added)
+
+    if space is None:
+        names = sorted(settings.active_spaces(), key=lambda name: name != settings.benchmarks.main)
+        fit = [name for name in names if not _obstacle(settings.spaces[name], need, corpus)]
+        space = next(iter([*fit, *names, *settings.spaces]))
+    if space not in settings.spaces:
+        raise InputError(
+            f"There is no space {space!r}. Choose one of: {', '.join(settings.spaces)}"
+            + ("." if config else "; or give a --config that has it.")
+        )
+    if obstacle := _obstacle(settings.spaces[space], need, corpus):
+        raise InputError(f"The space {space} {obstacle}. Choose another with --space.")
+    if absent := [path for path in settings.spaces[space].input_paths() if not path.exists()]:
+        raise InputError(f"There is no {absent[0].absolute()}, which the space {space} needs.")
+    return Choice(settings, space, corpus)
+
+
+def _reads(corpus: CorpusSettings, papers: Path | None) -> bool:
+    source = corpus.source
+    if papers is None or not isinstance(source, TableSource):
+        return False
+    return source.papers.exists() and source.papers.samefile(papers)
+
+
+def _obstacle(space: SpaceSettings, need: Need, corpus: str) -> str | None:
+    if need == "adapters" and not isinstance(space, D2lSpace):
+        return "is not of the kind d2l, so it has no adapters to export"
+    if need == "decoding" and not space.decodes:
+        return "cannot be decoded into text"
+    if (files := space.vector_files()) is None:
+        return None
+    if need == "queries":
+        return "is a file of vectors, so it cannot embed a query"
+    return None if corpus in files else "has no file of vectors for these papers"

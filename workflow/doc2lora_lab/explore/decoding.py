@@ -1,0 +1,77 @@
+"""Labels of groups and descriptions of mixtures, asked for as the experiments ask."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import starmap
+
+import numpy as np
+import torch
+
+from doc2lora_lab.experiments.cleanup import clean
+from doc2lora_lab.experiments.labeling.members import draw
+from doc2lora_lab.experiments.methods import Decoder
+from doc2lora_lab.experiments.points import Points
+from doc2lora_lab.experiments.requests import Paper, Usage, batched
+from doc2lora_lab.explore.choices import GIVEN, Choice
+from doc2lora_lab.explore.encoder import Encoder
+from doc2lora_lab.explore.latents import Recalling
+from doc2lora_lab.explore.papers import Papers
+from doc2lora_lab.models.points import mix
+from doc2lora_lab.progress import Progress
+from doc2lora_lab.settings.methods import SpaceMethod
+from doc2lora_lab.steps.generation_keys import made_by
+from doc2lora_lab.steps.layout import STORE
+
+_AT_ONCE = 64
+
+
+def label_groups(
+    encoder: Encoder, papers: Papers, groups: Sequence[np.ndarray], scale: float, prompt: str | None
+) -> list[str]:
+    """The decode of each group's mean point, multiplied by `scale`."""
+    members, usage = encoder.choice.settings.labeling.members, _usage(encoder.choice, prompt)
+    size, texts = min(usage.members or members.sample, members.sample), papers.texts()
+    # Sums of rounded points are kept apart from the experiments' exact ones.
+    maker = made_by(encoder.record) | {"members_in": "float16"}
+    points = Points(Recalling(encoder.space, encoder.latents), usage.max_tokens, STORE, maker)
+    decoder, progress = Decoder(encoder.decoder(), points), Progress("Naming groups", len(groups))
+    labels = []
+    for chunk in batched(groups, _AT_ONCE):
+        drawn = (texts.loc[draw(ids, size, members.seed)].itertuples() for ids in chunk)
+        requests = [usage.request(usage.group([*starmap(Paper, d)]), scale=scale) for d in drawn]
+        points.store_large(requests)
+        labels += [clean(raw, usage.cleanup, usage.max_chars) for raw in decoder.generate(requests)]
+        progress.advance(len(chunk))
+    return labels
+
+
+def describe_mixtures(
+    encoder: Encoder, a: str, b: str, weights_b: Sequence[float], prompt: str | None
+) -> list[str]:
+    choice, space = encoder.choice, encoder.decoder()
+    first, second = space.embed([a, b], choice.max_tokens)
+    mixing, texts = choice.settings.mixing, []
+    for chunk in batched(weights_b, _AT_ONCE):
+        points = [mix(first, second, weight, choice.space.has_unit_rows) for weight in chunk]
+        texts += space.decode(torch.stack(points), prompt or mixing.prompt, mixing.max_new_tokens)
+    return [text.strip() for text in texts]
+
+
+def _usage(choice: Choice, prompt: str | None) -> Usage:
+    """That of the config's first method on the space. Papers are read as for their vectors."""
+    settings = choice.settings
+    plain = SpaceMethod.model_construct(kind="space", space=choice.space_name)
+    methods = {**settings.methods, GIVEN: plain}
+    settings = settings.model_copy(update={"methods": methods})
+    method = next(name for name in methods if settings.space_of(name) == choice.space_name)
+    usage = settings.usage(
+        method,
+        "labeling",
+        choice.corpus_name,
+        prompt=settings.labeling.prompt,
+        max_new_tokens=settings.labeling.max_new_tokens,
+        cleanup=methods[method].cleanup or "label",
+    )
+    return replace(
+        usage, prompt=prompt or usage.prompt, template=choice.template, max_tokens=choice.max_tokens
+    )

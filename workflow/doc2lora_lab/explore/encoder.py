@@ -1,0 +1,139 @@
+"""The chosen space, on the workflow's store and with its steps."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from doc2lora_lab.benchmarks.vectors import SearchVectors, normalise
+from doc2lora_lab.corpora.texts import render
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.explore.choices import GIVEN, Choice
+from doc2lora_lab.explore.papers import Papers
+from doc2lora_lab.models.hub import is_at_hand
+from doc2lora_lab.progress import say
+from doc2lora_lab.steps.benchmark_plan import BenchmarkPlan
+from doc2lora_lab.steps.embed import embed
+from doc2lora_lab.steps.generation_keys import made_by
+from doc2lora_lab.steps.layout import RESULTS, STORE
+from doc2lora_lab.steps.models import identity, write_record
+from doc2lora_lab.steps.score import search_vectors
+from doc2lora_lab.steps.shard_keys import VERSION
+from doc2lora_lab.store.receipts import read_receipt
+
+if TYPE_CHECKING:
+    from doc2lora_lab.explore.latents import Latents
+    from doc2lora_lab.models.protocols import DecodableSpace, Space
+
+
+class Encoder:
+    """Its model is loaded once, if at all. Records and receipts go to `scratch`, not into a run.
+
+    With `adapted`, vectors pass through the g_θ that the config's run has trained.
+    """
+
+    def __init__(self, choice: Choice, scratch: Path, adapted: bool = False) -> None:
+        self.choice, self._scratch = choice, scratch
+        self._plan, self._run = BenchmarkPlan(choice.settings), Path(RESULTS, choice.settings.name)
+        self._transform = self._trained() if adapted else None
+
+    @cached_property
+    def space(self) -> "Space":
+        self._fetch()
+        return self.choice.space.load(self.choice.settings.device)
+
+    def decoder(self) -> "DecodableSpace":
+        from doc2lora_lab.models.protocols import DecodableSpace
+
+        if not isinstance(self.space, DecodableSpace):
+            raise InputError(
+                f"The space {self.choice.space_name} cannot be decoded into text, as its class has "
+                "no `decode`. Choose another with --space."
+            )
+        return self.space
+
+    @cached_property
+    def record(self) -> Path:
+        self._fetch()
+        write_record(self.choice.space, record := self._scratch / "model.json")
+        return record
+
+    @cached_property
+    def latents(self) -> "Latents":
+        from doc2lora_lab.explore.latents import Latents
+
+        limit = {"embeddings": VERSION, "max_tokens": self.choice.max_tokens}
+        return Latents(STORE, made_by(self.record) | limit)
+
+    def vectors(self, papers: Papers) -> SearchVectors:
+        """Embeds the shards that the store lacks."""
+        choice, receipt = self.choice, self._scratch / "embeddings.json"
+        if self._transform:
+            self._require_same_model()
+        averaged, files = choice.space.averages_layers, choice.space.vector_files()
+        embedding = self._plan.embedding(choice.space_name, choice.corpus_name)
+        variants = self._plan.variants(choice.space_name) if averaged else []
+        embed(
+            embedding.model_copy(update={"average_layers": averaged}),
+            part=0,
+            parts=1,
+            device=choice.settings.device,
+            corpus=papers.manifest,
+            model=self.record,
+            buckets=papers.buckets,
+            receipt=receipt,
+            transforms=[path for path in map(self._receipt, variants) if path.exists()],
+            vectors=[files[choice.corpus_name]] if files else [],
+            load=self._for_shards,
+        )
+        return search_vectors([receipt], averaged, self._transform)
+
+    def query(self, text: str) -> np.ndarray:
+        """The unit vector that a paper with this title and no abstract would have."""
+        from doc2lora_lab.steps.fit import read_transform
+
+        points = self.space.embed(
+            [render(self.choice.template, text, None)], self.choice.max_tokens
+        )
+        pooled = self.space.pool(points)
+        if self._transform and (fitted := read_transform(self._transform)):
+            pooled = fitted(pooled)
+        if self.choice.space.averages_layers:
+            pooled = pooled.mean(1)
+        return normalise(pooled.flatten(1).numpy().copy())[0]
+
+    def _for_shards(self, _: str) -> Any:
+        from doc2lora_lab.explore.latents import Keeping
+
+        return Keeping(self.space, self.latents) if hasattr(self.space, "decode") else self.space
+
+    def _fetch(self) -> None:
+        if not {"space", "record"} & vars(self).keys():
+            sources = self.choice.space.known_sources()
+            if absent := [source.name for source in sources if not is_at_hand(source)]:
+                say(f"Fetching {', '.join(absent)}")
+
+    def _receipt(self, variant: str) -> Path:
+        return self._run / "transforms" / self.choice.space_name / f"{variant}.json"
+
+    def _trained(self) -> Path:
+        name, receipt = self.choice.space_name, self._receipt("adapted")
+        if name == GIVEN:
+            raise InputError("A g_θ belongs to a config's space. Give --space, not --checkpoint.")
+        if not receipt.exists():
+            raise InputError(
+                f"No g_θ has been trained for {name} in {self._run.absolute()}. Train it with "
+                "`doc2lora-lab run table2 --config FILE`, and give that --config here."
+            )
+        if reason := read_receipt(receipt).get("not_run"):
+            raise InputError(f"No g_θ could be trained for {name}: {reason}.")
+        return receipt
+
+    def _require_same_model(self) -> None:
+        trained_on = self._run / "models" / f"{self.choice.space_name}.json"
+        if not trained_on.exists() or identity(trained_on) != identity(self.record):
+            raise InputError(
+                f"The g_θ of {self.choice.space_name} was trained on another model than the config "
+                "names now. Train it again with `doc2lora-lab run table2 --config FILE`."
+            )

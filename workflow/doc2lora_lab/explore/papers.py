@@ -1,0 +1,116 @@
+"""A user's table as a corpus. The last few readings are kept, for the next command to start at."""
+
+import os
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from doc2lora_lab.corpora.own_columns import TableFormat, open_papers
+from doc2lora_lab.corpora.own_papers import read_own_papers
+from doc2lora_lab.corpora.tables import Corpus
+from doc2lora_lab.corpora.tabular import name_key
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.progress import say
+from doc2lora_lab.reporting.escaping import terminal
+from doc2lora_lab.settings.corpora import CorpusSettings, TableSource
+from doc2lora_lab.steps.corpus import table_format
+from doc2lora_lab.steps.layout import RESULTS
+from doc2lora_lab.steps.stamps import Stamps
+from doc2lora_lab.steps.texts import split
+from doc2lora_lab.store.files import digest_of, sha256_of
+
+READINGS = Path(RESULTS, ".readings")
+"""Apart from the store, which holds no paper's text."""
+_READINGS_KEPT = 8
+_MANIFEST, _BUCKETS = "papers/corpus.json", "buckets"
+# Fields whose cells the reader splits or tidies in a way of their own: table, column and scheme.
+_READ_AS = {
+    "authors": ("authorships", "author_id", None),
+    "year": ("papers", "year", None),
+    "keywords": ("topics", "topic", "keyword"),
+    "journal": ("topics", "topic", "journal"),
+}
+
+
+class Papers:
+    """`by` names a column of the table whose values are wanted too."""
+
+    def __init__(self, settings: CorpusSettings, by: str | None = None) -> None:
+        assert isinstance(settings.source, TableSource)
+        path, form = settings.source.papers, table_format(settings.source)
+        self.name = terminal(path.name)
+        if by is not None:
+            form, self._values = _with_column(path, form, by)
+        folder = _reading(path, form, settings.shards)
+        self.manifest, self.buckets = folder / _MANIFEST, folder / _BUCKETS
+        self.corpus = Corpus(self.manifest)
+        self.table = self.corpus.read("papers", ["paper_id", "title", "year"]).set_index("paper_id")
+        self.ids: np.ndarray = self.table.index.to_numpy(object)
+
+    def announce(self) -> None:
+        rows = next(stage for stage in self.corpus.manifest["funnel"] if stage["stage"] == "rows")
+        dropped = [f"{count:,} dropped: {reason}" for reason, count in rows["dropped"].items()]
+        count = f"{len(self.ids):,} paper{'s' * (len(self.ids) != 1)}"
+        say("; ".join([f"{self.name}: {count}", *dropped]))
+
+    def groups(self) -> dict[str, np.ndarray]:
+        """The ids of the papers that have each value of the column, the commonest value first."""
+        table, column, scheme = self._values
+        wanted = [("scheme", "==", scheme)] if scheme else None
+        rows = self.corpus.read(table, ["paper_id", column], wanted).dropna().drop_duplicates()
+        values = rows[column].astype(int) if column == "year" else rows[column]
+        groups = {str(value): ids.to_numpy(object) for value, ids in rows.paper_id.groupby(values)}
+        return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
+
+    def texts(self) -> pd.DataFrame:
+        return self.corpus.read("papers", ["paper_id", "title", "abstract"]).set_index("paper_id")
+
+
+def _with_column(
+    path: Path, form: TableFormat, by: str
+) -> tuple[TableFormat, tuple[str, str, str | None]]:
+    """How to read the table so that the corpus has the column, and where it then lies."""
+    table = open_papers(path, form)
+    named = [name for name in table.header if name_key(name) and name_key(name) == name_key(by)]
+    if not named:
+        names = ", ".join(name[:30] for name in table.header[:50] if name)
+        raise InputError(f"{path.name} has no column {by!r}. It has: {names}.")
+    if len(named) > 1:
+        raise InputError(f"{path.name} has two columns like {by!r}. Rename or remove one.")
+    for field, place in _READ_AS.items():
+        if table.columns.get(field) == named[0]:
+            return form, place
+    return replace(form, topic_columns=named), ("topics", "topic", named[0])
+
+
+def _reading(path: Path, form: TableFormat, shards: int) -> Path:
+    # A stamp's name covers the code of its step, so that no reading outlives a change of readers.
+    stamps = Stamps("")
+    stamps.once("corpus.read_table", form=form, file=sha256_of(path), suffixes=path.suffixes)
+    stamps.once("texts.split", shards=shards)
+    folder = READINGS / digest_of(stamps.all())
+    if not (folder / _MANIFEST).exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        with tempfile.TemporaryDirectory(prefix="doc2lora-lab-") as scratch:
+            made = Path(scratch, "reading")
+            read_own_papers(path, (made / _MANIFEST).parent, form=form)
+            split(made / _MANIFEST, shards, made / _BUCKETS, [])
+            _publish(made, folder)
+    os.utime(folder)
+    for old in sorted(READINGS.glob("[!.]*"), key=os.path.getmtime)[:-_READINGS_KEPT]:
+        shutil.rmtree(old, ignore_errors=True)
+    return folder
+
+
+def _publish(made: Path, folder: Path) -> None:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as beside:
+        try:
+            Path(shutil.move(made, beside)).rename(folder)
+        except OSError:
+            if not folder.exists():  # Otherwise another command has just read the same table.
+                raise
