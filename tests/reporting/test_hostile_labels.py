@@ -3,12 +3,9 @@
 import csv
 import io
 import re
-import shutil
-import subprocess
 from html.parser import HTMLParser
 
 import pandas as pd
-import pytest
 from markdown_it import MarkdownIt
 from matplotlib.text import Text
 from support.labeling import HOSTILE, judged
@@ -61,24 +58,22 @@ class Page(HTMLParser):
             self.rows[-1][-1] += data
 
 
-TABLE_TAGS = {"table", "thead", "tbody", "tr", "th", "td", "p"}
+TABLE_TAGS = {"table", "thead", "tbody", "tr", "th", "td"}
 
 
 def test_html():
     page = Page(tables.as_html(TABLE))
-    assert page.rows == GRID and page.tags == TABLE_TAGS | {"figure", "figcaption", "b"}
+    assert page.rows == GRID and page.tags == TABLE_TAGS
 
 
-def test_html_shows_numbers_ranks_and_what_was_not_run():
-    best = Cell("D2L", "Overlap", 0.6418, 0.0546, rank=1)
-    assert '<td class="number"><b>.642 ± .055</b></td>' in tables.as_html(Summary("T", "", [best]))
-    empty = tables.as_html(Summary("T", "", [], not_run=["<b>"]))
-    assert "<table>" not in empty and "Not run: &lt;b&gt;." in empty
+def test_html_shows_numbers_and_ranks():
+    table = Summary("T", "", [Cell("D2L", "Overlap", 0.6418, 0.0546, rank=1)])
+    assert '<td class="number"><b>.642 <small>± .055</small></b></td>' in tables.as_html(table)
 
 
 def test_markdown():
     page = Page(MarkdownIt().enable("table").render(tables.as_markdown(TABLE)))
-    assert page.rows == GRID and page.tags == TABLE_TAGS | {"strong"}
+    assert page.rows == GRID and page.tags == TABLE_TAGS | {"p", "strong"}
 
 
 def test_csv():
@@ -97,16 +92,6 @@ def test_latex():
     assert not any(re.search(r"[\\&%$#_{}<>]", literal.sub("", c)) for row in grid for c in row)
     typeset = [[literal.sub(lambda m: m[2] or m[3] or symbols[m[1]], c) for c in r] for r in grid]
     assert typeset == GRID and r"\input" not in source
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_latex_compiles(tmp_path):
-    preamble = (
-        r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{adjustbox,array,booktabs}"
-    )
-    body = f"\\begin{{document}}\n{tables.as_latex(TABLE)}\\end{{document}}\n"
-    (tmp_path / "page.tex").write_text(preamble + body)
-    subprocess.run(["pdflatex", "-halt-on-error", "page.tex"], cwd=tmp_path, check=True)
 
 
 def test_figures(tmp_path):

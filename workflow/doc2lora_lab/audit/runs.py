@@ -17,7 +17,8 @@ from doc2lora_lab.store.artefacts import UNREADABLE, read_versioned
 from doc2lora_lab.store.files import digest_of, sha256_of
 from doc2lora_lab.store.receipts import read_receipt
 
-PRODUCTS = ("tables", "figures", "report")
+REPORT = "report"
+PRODUCTS = ("tables", "figures", REPORT)
 """The folders of what people read."""
 
 
@@ -88,8 +89,8 @@ class Run:
 
     def products(self, jobs: Iterable[Job]) -> list[str]:
         """The names of the tables and figures that these jobs made."""
-        made = (output for job in jobs for output in job.outputs)
-        return sorted({Path(path).stem for path in made if self.section(path) in PRODUCTS})
+        made = (path for job in jobs for path in job.outputs if self.section(path) in PRODUCTS)
+        return sorted({REPORT if self.section(p) == REPORT else Path(p).stem for p in made})
 
     def readers(self, path: str) -> list[Job]:
         return self._readers.get(path, [])

@@ -30,7 +30,8 @@ _STEERING = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]
 
 def latex(text: str) -> str:
     """For pdfLaTeX with T1 fonts. A character it cannot set is written as its code point."""
-    return "".join(map(_latex_character, unicodedata.normalize("NFC", _one_line(text))))
+    characters = map(_latex_character, unicodedata.normalize("NFC", _one_line(text)))
+    return "".join(characters).replace(r"g\_$\theta$", r"$g_\theta$")
 
 
 def markdown(text: str) -> str:
@@ -41,8 +42,8 @@ def markdown(text: str) -> str:
 
 
 def html(text: str) -> str:
-    """For an element's content or a quoted attribute."""
-    return escape(_one_line(text))
+    """For an element's content."""
+    return escape(_one_line(text)).replace("g_θ", "g<sub>θ</sub>")
 
 
 def spreadsheet(text: str) -> str:

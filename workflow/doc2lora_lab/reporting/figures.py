@@ -46,14 +46,8 @@ def figure(
     with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
         canvas = Figure(figsize=(width, height), layout="constrained")
         yield canvas
-        merged = Summary("", "", [])
-        for summary in summaries:
-            merged.corpora += summary.corpora
-            merged.models += summary.models
-            merged.not_run += summary.not_run
         # A figure is passed on without its tables, so it repeats their caveats.
-        if notes := dict.fromkeys(note for summary in summaries for note in summary.notes):
-            merged.notes = [" ".join(notes)]
+        merged = Summary.joined("", "", summaries)
         columns = int(width * _FOOTNOTE_CHARACTERS_PER_INCH)
         lines = [textwrap.fill(note, columns) for note in merged.footnotes()]
         canvas.text(0, -0.05 / height, "\n".join(lines), va="top", fontsize=6, color=GREY)

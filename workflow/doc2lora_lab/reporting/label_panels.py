@@ -1,6 +1,7 @@
 """Figure 1a-d. Each function draws one panel from its summary, inside `figures.figure`."""
 
 import itertools
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Mapping
@@ -131,10 +132,9 @@ def draw_walk(axes: Axes, summary: Summary, colours: Mapping[str, str]) -> None:
             run, shared = list(cells), sharing[label] > 1
             fill = _PALE if shared else to_rgba(colours[run[0].column], 0.3)
             axes.add_patch(Rectangle((x - 0.5, y - 0.5), len(run), 1, fc=fill, ec="white", lw=1.5))
-            width = max(4, int(19 * inches * len(run) / len(scales)))
-            text = _wrapped(run[0].text, width)
+            text, size = _fitted(run[0].text, 19 * inches * len(run) / len(scales))
             ink, middle = "#555555" if shared else "black", x + (len(run) - 1) / 2
-            axes.text(middle, y, text, ha="center", va="center", size=6, color=ink, linespacing=1)
+            axes.text(middle, y, text, ha="center", va="center", size=size, c=ink, linespacing=1)
             x += len(run)
     _name_rows(axes, [shortened(document, 16) for document in summary.rows])
     axes.set_xticks(range(len(scales)), [f"{scale:g}" for scale in scales])
@@ -144,17 +144,12 @@ def draw_walk(axes: Axes, summary: Summary, colours: Mapping[str, str]) -> None:
     axes.spines["bottom"].set_visible(False)
 
 
-def _wrapped(text: str, width: int) -> str:
-    """A word too long for a line is hyphenated in its middle, so that no letter stands alone."""
-    words = [
-        word if len(word) <= width or "-" in word else "- ".join(_halves(word))
-        for word in text.split()
-    ]
-    return textwrap.fill(" ".join(words), width, max_lines=3, placeholder="…")
-
-
-def _halves(word: str) -> tuple[str, str]:
-    return word[: len(word) // 2], word[len(word) // 2 :]
+def _fitted(text: str, characters: float) -> tuple[str, float]:
+    """Wrapped, with its font size. For a long word the type shrinks, and only then is it cut."""
+    parts = re.split(r"\s+|(?<=-)", text)
+    width = max(4, int(characters), min(max(map(len, parts)), int(1.4 * characters)))
+    cut = re.sub(rf"([^\s-]{{{width - 1}}})[^\s-]{{2,}}", r"\1…", text)
+    return textwrap.fill(cut, width, max_lines=3, placeholder="…"), 6 * min(1, characters / width)
 
 
 def _name_rows(axes: Axes, names: list[str]) -> None:

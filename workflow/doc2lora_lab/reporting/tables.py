@@ -1,15 +1,26 @@
 """A summary as CSV, Markdown, LaTeX and HTML."""
 
 import csv
+import html
 import io
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 
-from doc2lora_lab.reporting import escaping
+from doc2lora_lab.reporting import escaping, typesetting
 from doc2lora_lab.stats.summary import Cell, Summary
 
 _CSV_COLUMNS = ["row", "column", "value", "sd", "low", "high", "n", "text"]
-_WRAP_FROM = 32
-_ROWS_ON_A_PAGE = 40
+_SENTENCE = 32
+"""The characters from which a text needs room to wrap."""
+_MANY_COLUMNS = 7
+_EM_PER_CHARACTER = 0.47
+_SPREAD = re.compile(r" (± [\d.,]+|\[[\d.,− ]+\])")
+_TONES = {
+    **dict.fromkeys(["supported", "agrees"], "good"),
+    **dict.fromkeys(["contradicted", "drift"], "bad"),
+    "inconclusive": "open",
+    "not run": "absent",
+}
 
 
 def as_csv(summary: Summary) -> str:
@@ -36,54 +47,50 @@ def as_markdown(summary: Summary) -> str:
 def as_latex(summary: Summary) -> str:
     """A fragment to `\\input`."""
     escape = escaping.latex
-    header, *body = grid(summary, escape, best=r"\textbf{{{}}}", second=r"\underline{{{}}}")
-    pages = [
-        [
-            r"\begin{center}",
-            r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.85\textheight}",
-            rf"\begin{{tabular}}{{l{_latex_columns(summary)}}}",
-            r"\toprule",
-            " & ".join(header) + r" \\",
-            r"\midrule",
-            *(" & ".join(line) + r" \\" for line in body[start : start + _ROWS_ON_A_PAGE]),
-            r"\bottomrule",
-            r"\end{tabular}",
-            r"\end{adjustbox}",
-            r"\end{center}",
+    pages = list(_latex_pages(summary)) if summary.cells else [[]]
+    pages[0].insert(0, rf"\textbf{{{escape(summary.title)}.}} {escape(summary.caption)}\par")
+    pages[-1] += [rf"{{\footnotesize {escape(note)}\par}}" for note in summary.paragraphs()]
+    lines = [r"% Needs \usepackage[T1]{fontenc} and \usepackage{adjustbox,array,booktabs}."]
+    # In boxes, so that no page ends between the rows and their caption or notes.
+    for page in pages:
+        lines += [
+            r"\par\noindent\begin{minipage}{\linewidth}",
+            *page,
+            r"\end{minipage}\par\medskip",
         ]
-        for start in range(0, len(body), _ROWS_ON_A_PAGE)
-    ]
-    lines = [
-        r"% Needs \usepackage[T1]{fontenc} and \usepackage{adjustbox,array,booktabs}.",
-        # One box, so that no page ends between the caption and the first rows.
-        r"\par\noindent\begin{minipage}{\linewidth}",
-        rf"\textbf{{{escape(summary.title)}.}} {escape(summary.caption)}\par",
-        *(pages[0] if pages else []),
-        r"\end{minipage}\par\medskip",
-        *(line for page in pages[1:] for line in page),
-    ]
-    lines += [rf"{{\footnotesize\noindent {escape(note)}\par}}" for note in summary.footnotes()]
     return "\n".join(lines) + "\n"
 
 
 def as_html(summary: Summary) -> str:
-    """A fragment for a page. Columns of numbers have the class `number`, footnotes `note`."""
-    escape = escaping.html
-    lines = [f"<figcaption><b>{escape(summary.title)}.</b> {escape(summary.caption)}</figcaption>"]
-    if summary.cells:
-        header, *body = grid(summary, escape, best="<b>{}</b>", second="<u>{}</u>")
-        kinds = ["", *(' class="number"' * numeric for numeric in _numeric_columns(summary))]
+    """The table alone. Its classes let a page align numbers and give sentences room."""
+    header, *body = grid(summary, escaping.html, best="<b>{}</b>", second="<u>{}</u>")
+    prose = {cell.column for cell in summary.cells if len(cell.text) >= _SENTENCE}
+    kinds = [
+        "prose" if column in prose else "number" if numeric else "words"
+        for column, numeric in zip(summary.columns, _numeric_columns(summary), strict=True)
+    ]
+    first = "prose" if max(map(len, summary.rows), default=0) >= _SENTENCE else "name"
+    looks = {"wordy": prose, "wide": len(kinds) >= _MANY_COLUMNS}
 
-        def row(texts: list[str], tag: str) -> str:
-            cells = (
-                f"<{tag}{kind}>{text}</{tag}>" for kind, text in zip(kinds, texts, strict=True)
-            )
-            return f"<tr>{''.join(cells)}</tr>"
+    def cell(kind: str, column: str, text: str) -> str:
+        # Where a narrow screen has no room for the header, each cell names its column.
+        named = f' data-column="{column}"' if prose else ""
+        if text in _TONES:
+            text = f'<span class="{_TONES[text]}">{text}</span>'
+        elif kind == "number":
+            text = _SPREAD.sub(r" <small>\1</small>", text)
+        return f'<td class="{kind}"{named}>{text}</td>'
 
-        lines += ["<table>", f"<thead>{row(header, 'th')}</thead>", "<tbody>"]
-        lines += [*(row(texts, "td") for texts in body), "</tbody>", "</table>"]
-    lines += [f'<p class="note">{escape(note)}</p>' for note in summary.footnotes()]
-    return "\n".join(["<figure>", *lines, "</figure>"]) + "\n"
+    heads = (
+        f'<th class="{k}">{name}</th>' for k, name in zip([first, *kinds], header, strict=True)
+    )
+    classes = " ".join(look for look, has in looks.items() if has)
+    lines = [f'<table class="{classes}">']
+    lines += [f"<thead><tr>{''.join(heads)}</tr></thead>", "<tbody>"]
+    for row, *texts in body:
+        cells = "".join(map(cell, kinds, map(html.escape, summary.columns), texts))
+        lines.append(f'<tr><th scope="row" class="{first}">{row}</th>{cells}</tr>')
+    return "\n".join([*lines, "</tbody>", "</table>"])
 
 
 def grid(summary: Summary, escape: Callable[[str], str], best: str, second: str) -> list[list[str]]:
@@ -130,12 +137,26 @@ def _numeric_columns(summary: Summary) -> list[bool]:
     return [column in numeric for column in summary.columns]
 
 
-def _latex_columns(summary: Summary) -> str:
-    wide = {cell.column for cell in summary.cells if len(cell.text) >= _WRAP_FROM}
-    wrapped = (
-        rf">{{\raggedright\arraybackslash}}p{{{max(0.25, 0.8 / max(len(wide), 1)):.2f}\linewidth}}"
-    )
-    return "".join(
-        wrapped if column in wide else "r" if numeric else "l"
-        for column, numeric in zip(summary.columns, _numeric_columns(summary), strict=True)
-    )
+def _latex_pages(summary: Summary) -> Iterator[list[str]]:
+    plain, numeric = grid(summary, str, "{}", "{}"), [False, *_numeric_columns(summary)]
+    widths = typesetting.column_widths(plain, [not is_number for is_number in numeric])
+    columns, header = "", []
+    for place, (name, *texts) in enumerate(zip(*plain, strict=True)):
+        side, length = "r" if numeric[place] else "l", widths[place] * _EM_PER_CHARACTER
+        wrapped = max(map(len, texts)) > widths[place]
+        columns += rf">{{\raggedright\arraybackslash}}p{{{length:.1f}em}}" if wrapped else side
+        lines = list(map(escaping.latex, typesetting.header_lines(name, widths, place)))
+        stack = rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"
+        header.append(stack if len(lines) > 1 and not wrapped else escaping.latex(name))
+    _, *body = grid(summary, escaping.latex, best=r"\textbf{{{}}}", second=r"\underline{{{}}}")
+    # Rows of several lines would run into each other.
+    between = [r"\addlinespace[3pt]"] if "p{" in columns else []
+    for page in typesetting.pages(plain[1:], widths):
+        rows = [line for row in body[page] for line in [*between, " & ".join(row) + r" \\"]]
+        yield [
+            r"\begin{center}",
+            r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.78\textheight}",
+            rf"\begin{{tabular}}{{{columns}}}",
+            *(r"\toprule", " & ".join(header) + r" \\", r"\midrule", *rows, r"\bottomrule"),
+            *(r"\end{tabular}", r"\end{adjustbox}", r"\end{center}"),
+        ]

@@ -1,6 +1,7 @@
 """Summaries: the numbers of a table or figure, with what must be said beside them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -84,6 +85,24 @@ class Summary:
     def columns(self) -> list[str]:
         return list(dict.fromkeys(cell.column for cell in self.cells))
 
+    @property
+    def has_results(self) -> bool:
+        return any(cell.value is not None or cell.text != "not run" for cell in self.cells)
+
+    @classmethod
+    def joined(cls, title: str, caption: str, parts: Sequence["Summary"]) -> "Summary":
+        """Of a figure, from those of its panels."""
+        notes = " ".join(dict.fromkeys(note for part in parts for note in part.notes))
+        return cls(
+            title,
+            caption,
+            [cell for part in parts for cell in part.cells],
+            corpora=[corpus for part in parts for corpus in part.corpora],
+            models=[model for part in parts for model in part.models],
+            notes=[notes] if notes else [],
+            not_run=[gap for part in parts for gap in part.not_run],
+        )
+
     def footnotes(self) -> list[str]:
         """The sentences that go under the table or figure."""
         named = {"Corpora": self.corpora, "Models": self.models, "Not run": self.not_run}
@@ -93,6 +112,11 @@ class Summary:
             if items
         ]
         return [*self.notes, *lists]
+
+    def paragraphs(self) -> list[str]:
+        """The footnotes for a page: the notes run together, then the lists."""
+        sentences, split = self.footnotes(), len(self.notes)
+        return [" ".join(part) for part in (sentences[:split], sentences[split:]) if part]
 
     def write(self, path: Path) -> None:
         write_json(path, {"format": FORMAT, **asdict(self)})

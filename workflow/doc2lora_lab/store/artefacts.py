@@ -33,6 +33,7 @@ class DamageError(InputError):
             f"{folder} is missing or damaged. Run `doc2lora-lab audit --repair`, "
             "and the next run will make it again."
         )
+        self.folder = folder
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class Artefact:
                 "parts": self.parts,
                 "rows": rows,
                 "files": {file.name: sha256_of(file) for file in sorted(partial.iterdir())},
-                "libraries": _library_versions(),
+                "libraries": library_versions(),
                 **notes,
             }
             write_json(partial / MANIFEST, manifest)
@@ -130,6 +131,7 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     return record
 
 
-def _library_versions() -> dict[str, str]:
-    found = {name: d.version for name in _LIBRARIES for d in metadata.distributions(name=name)}
+def library_versions(*more: str) -> dict[str, str]:
+    names = [*_LIBRARIES, *more]
+    found = {name: d.version for name in names for d in metadata.distributions(name=name)}
     return {"python": platform.python_version(), **found}

@@ -1,0 +1,148 @@
+"""What the report says, in which order, and that others' text stays text."""
+
+import json
+import re
+
+import pandas as pd
+import pytest
+from support.reports import NASTY, Page, curve_scores, hostile_report, report_of, scored
+
+from doc2lora_lab.reporting import label_panels, tables, typesetting
+from doc2lora_lab.reporting.figures import figure
+from doc2lora_lab.reporting.report.document import as_document
+from doc2lora_lab.reporting.report.mixtures import mixed_pairs
+from doc2lora_lab.reporting.report.page import as_page
+from doc2lora_lab.stats.summary import Cell, Summary
+from doc2lora_lab.steps.report_summaries import Entry, describe_run, publishable
+
+NO_REPRODUCTION = "not a reproduction of the paper's numbers"
+
+
+def test_claims_come_first_and_an_unknown_table_is_kept():
+    names = ["new", "published_labels", "table4", "table2", "claims"]
+    report = report_of({name: scored(name) for name in names})
+    page = Page(as_page(report))
+    shown = ["claims", "table2", "table4", "published_labels", "corpora", "new"]
+    assert page.values("figure", "id") == shown
+    assert re.findall(r"Caption of (.+?)\.", as_document(report)) == [
+        name.replace("_", r"\_") for name in shown if name != "corpora"
+    ]
+    ids = [own["id"] for _, own in page.elements if "id" in own]
+    links = {link[1:] for link in page.values("a", "href") if link.startswith("#")}
+    assert len(ids) == len(set(ids)) and set(shown) <= links <= set(ids)
+    assert "plain (1,234 papers)" in page.text
+
+
+def test_what_did_not_run_is_left_out_and_its_reason_given_once():
+    blank = [Cell("Topic", "D2L", text="not run")]
+    report = report_of(
+        {
+            "table2": Summary("Table 2", "", blank, not_run=["no topics"]),
+            "table4": Summary("Table 4", "", [], not_run=["no method."]),
+            "table5": Summary("Table 5", "", [], not_run=["no method"]),
+            "table7": scored("Table 7", not_run=["ICAE (skipped)"]),
+        },
+        figures={"figure2": None},
+        panels={"paraphrase_curves": Summary("", "", [], not_run=["no method"])},
+    )
+    page = Page(as_page(report))
+    assert page.values("figure", "id") == ["table7", "corpora"]
+    gaps = " ".join(page.text.rpartition("What was not run")[2].split())
+    assert "Table 2 no topics Table 4 · Table 5 · Figure 2 no method Shown" in gaps
+    assert "Table 7 ICAE (skipped)" in gaps and "Can a cluster" not in page.text
+    assert r"\textbf{Table 4, Table 5, Figure 2:} no method." in as_document(report)
+
+
+@pytest.mark.parametrize(
+    ("comparison", "disclaimed"),
+    [(None, True), (Cell("", "Status", text="not comparable"), True), (Cell("", "", 0.5), False)],
+)
+def test_only_a_compared_number_lifts_the_disclaimer(comparison, disclaimed):
+    report = report_of({"comparison": Summary("", "", [comparison])} if comparison else {})
+    assert (NO_REPRODUCTION in Page(as_page(report)).text) == disclaimed
+    assert (NO_REPRODUCTION in as_document(report)) == disclaimed
+
+
+def test_hostile_text_adds_no_element_and_comes_through_whole(tmp_path):
+    report = hostile_report(tmp_path)
+    page = Page(as_page(report))
+    assert [own for tag, own in page.elements if tag == "script" and "type" not in own] == [{}]
+    assert not [name for _, own in page.elements for name in own if name.startswith("on")]
+    assert [source[:15] for source in page.values("img", "src")] == ["data:image/png;"]
+    assert all(link.startswith(("#", "http")) for link in page.values("a", "href"))
+    assert NASTY in page.text and NASTY in page.values("td", "data-column")
+    assert page.pairs[0].pop("titles") == [NASTY, ""] and page.pairs[0] == report.pairs[0]
+    policy = page.values("meta", "content")[0]
+    assert policy.startswith("default-src 'none'") and "unsafe" not in policy
+    assert r"\input" not in as_document(report) and r"\nosuch" not in as_document(report)
+
+
+def test_each_decode_is_filed_under_its_pair_method_and_weight():
+    scores = curve_scores(2, [1.0, 0.0, 0.5], ["x", "y"]).sample(frac=1, random_state=0)
+    scores.loc[scores["weight_b"] == 1, "position"] = float("nan")
+    pairs = json.loads(json.dumps(mixed_pairs(scores, {"y": "Y", "x": "X"}), allow_nan=False))
+    assert len(pairs) == 4
+    for pair in pairs:
+        assert pair["weights"] == [0, 0.5, 1]
+        for method, own in zip("yx", pair["decodes"], strict=True):
+            texts = [f"{method} {pair['stratum']} {pair['number']} {w} " for w in pair["weights"]]
+            assert own["method"] == method.upper() and [s["text"] for s in own["steps"]] == texts
+            assert [step["position"] for step in own["steps"]] == [0, 0.5, None]
+
+
+@pytest.mark.parametrize(("a", "count"), [("near a1", 2), ("named", 3)])
+def test_the_example_pair_is_listed_unless_it_was_sampled(a, count):
+    scores = curve_scores(1, [0, 1], ["m"])
+    example = scores[:2].assign(stratum="example", a=a)
+    assert len(mixed_pairs(pd.concat([example, scores]), {"m": "M"})) == count
+
+
+def test_the_config_is_shown_without_secrets_or_folders():
+    config = {
+        "cluster": {"account": "private"},
+        "corpora": {"a": {"files": ["/private/a.csv", "~/private/b.csv", "../private/c", "d/e"]}},
+        "spaces": {"s": {"class": "/private/s.py:S", "options": {"key": "private"}}},
+        "judges": {"j": {"url": "https://private.example", "body": {"user": "private"}}},
+    }
+    shown = publishable(config)
+    assert "private" not in shown and "[…/a.csv, …/b.csv, …/c, d/e]" in shown
+
+
+def test_provenance_lists_the_models_that_were_used(tmp_path):
+    record = tmp_path / "record.json"
+    record.write_text('{"format": 1, "sources": {"org/model": "abc"}}')
+    scored("", models=["D2L-small (model)", "judge: Hosted (big)"]).write(tmp_path / "s.json")
+    entries = [
+        Entry("Space", "D2L-small", record, {}, False),
+        Entry("Space", "D2L", record, {}, False),
+        Entry("Space", "Reference", record, {}, True),
+        Entry("Judge", "Hosted", tmp_path / "none", {"big": "2026"}, False),
+    ]
+    describe_run("run", "appendix", [], entries, "", [tmp_path / "s.json"], tmp_path / "o.json")
+    used = json.loads((tmp_path / "o.json").read_text())["models"]
+    assert {model["label"]: model["revisions"] for model in used} == {
+        "D2L-small": {"org/model": "abc"},
+        "Reference": {"org/model": "abc"},
+        "Hosted": {"big": "2026"},
+    }
+
+
+def test_a_long_table_is_split_over_pages_and_loses_no_row():
+    cells = [Cell(f"Row {n}", "Text", text="word " * n) for n in range(90)]
+    source = tables.as_latex(Summary("Long", "", cells))
+    assert re.findall(r"^Row (\d+)", source, re.MULTILINE) == list(map(str, range(90)))
+    assert source.count(r"\toprule") > 90 * 2 // 42
+
+
+def test_sentences_are_narrowed_to_fit_the_line_and_numbers_are_not():
+    grid = [["Claim", "Estimate", "Reason"], ["word " * 40, ".500 [.400, .600]", "word " * 30]]
+    claim, estimate, reason = typesetting.column_widths(grid, [True, False, True])
+    assert estimate == 17 and claim == reason == 41
+
+
+def test_a_label_of_the_walk_is_not_broken_inside_a_word():
+    labels = ["Electrochemistry", "Quantum thermodynamics", *"abcdefg"]
+    cells = [Cell("Physics", "D2L", 9 - n, text=label) for n, label in enumerate(labels)]
+    with figure([], [], height=1) as canvas:
+        label_panels.draw_walk(axes := canvas.subplots(), Summary("", "", cells), {"D2L": "red"})
+    assert [text.get_text().split() for text in axes.texts] == [label.split() for label in labels]

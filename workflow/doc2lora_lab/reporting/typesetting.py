@@ -1,0 +1,45 @@
+"""How a table is fitted to printed pages. Lengths are estimated in characters."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+LINE = 108
+"""What fits across a page in the normal size. A wider table is scaled down."""
+
+_GUTTER = 3
+_NARROWEST = 18
+_LINES_ON_A_PAGE = 42
+
+
+def column_widths(grid: Sequence[Sequence[str]], wraps: Sequence[bool]) -> list[int]:
+    """The widest columns that may wrap are narrowed until the table fits. Headers always wrap."""
+    natural = [
+        max(map(len, [*cells, *header.split(), " "])) for header, *cells in zip(*grid, strict=True)
+    ]
+    for limit in range(LINE, _NARROWEST - 1, -1):
+        widths = [min(n, limit) if wrap else n for n, wrap in zip(natural, wraps, strict=True)]
+        if _total(widths) <= LINE:
+            break
+    return widths
+
+
+def header_lines(header: str, widths: Sequence[int], column: int) -> list[str]:
+    """On as few lines as the room that is left over allows."""
+    room = widths[column] + max(0, LINE - _total(widths)) // len(widths) + 1
+    return textwrap.wrap(header, room, break_long_words=False, break_on_hyphens=False)
+
+
+def pages(body: Sequence[Sequence[str]], widths: Sequence[int]) -> Iterator[slice]:
+    room = _LINES_ON_A_PAGE * max(1, _total(widths) / LINE)
+    start, used = 0, 0
+    for number, row in enumerate(body):
+        lines = max(1, *(len(textwrap.wrap(t, w)) for t, w in zip(row, widths, strict=True)))
+        if used and used + lines > room:
+            yield slice(start, number)
+            start, used = number, 0
+        used += lines
+    yield slice(start, None)
+
+
+def _total(widths: Sequence[int]) -> int:
+    return sum(widths) + _GUTTER * len(widths)
