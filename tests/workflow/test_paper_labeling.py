@@ -11,6 +11,9 @@ from doc2lora_lab.steps.labeling_plan import SCORES_BY_TABLE
 
 SEVEN = ["D2L", "ICAE", "In-context", "KeyLLM", "BERTopic", "vec2text", "T2L"]
 STAGES = ["T2L (GTE vectors)", "T2L (LoRA factors)"]
+SKIPPED_JUDGES = (
+    "judging by GPT-5.6 Luna, Muse Spark 1.3, Mistral Medium 3.1 (skipped in the config)."
+)
 
 
 @pytest.fixture(scope="module")
@@ -18,9 +21,11 @@ def labels(tiny):
     return pd.read_parquet(tiny.path("generations/labeling.parquet"))
 
 
-def test_nothing_is_left_out(tiny):
+def test_only_the_skipped_judges_are_left_out(tiny):
     for table in [*SCORES_BY_TABLE, "table11", "magnitude_walk"]:
-        assert len(tiny.cells(table)) and "Not run" not in tiny.markdown(table), table
+        judged = {"round_robin", "incoherent"}.intersection(SCORES_BY_TABLE.get(table, []))
+        gaps = tiny.markdown(table).partition("Not run: ")[2].strip()
+        assert len(tiny.cells(table)) and gaps == (SKIPPED_JUDGES if judged else ""), table
     assert list(tiny.cells("table3")["row"].unique()) == SEVEN
     assert list(tiny.cells("table12")["column"].unique()) == SEVEN
     assert len(tiny.cells("table12")) == 28 * 7

@@ -65,7 +65,8 @@ def test_actpatch_is_compared_on_the_same_papers(tiny):
     table = tiny.values("actpatch")
     assert set(table.columns) == {"D2L", "ActPatch"} and table.notna().all(axis=None)
     assert table.loc["Node labels, judges' win rate"].sum() == pytest.approx(1)
-    assert "Not run: LatentQA" in tiny.markdown("actpatch")
+    gaps = tiny.markdown("actpatch").partition("Not run: ")[2]
+    assert "LatentQA" in gaps and "judging by GPT-5.6 Luna" in gaps
     ranks = pd.read_parquet(tiny.path("scores/actpatch/identified.parquet"))
     assert ranks["paper"].value_counts().tolist() == [2] * 6
     assert (ranks["candidates"] == 10).all()

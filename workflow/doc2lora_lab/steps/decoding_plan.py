@@ -12,7 +12,7 @@ from doc2lora_lab.settings.method_base import Experiment
 from doc2lora_lab.settings.run import Settings
 from doc2lora_lab.settings.spaces import ActPatchSpace
 from doc2lora_lab.steps.benchmark_plan import BenchmarkPlan, Job
-from doc2lora_lab.steps.labeling_plan import SKIPPED, LabelingPlan, reasons
+from doc2lora_lab.steps.labeling_plan import SKIPPED, LabelingPlan, reasons, skipped_judges
 
 _RECIPES = [PACKAGE / f"experiments/mixing/{name}.txt" for name in ("cacio_e_pepe", "kake_udon")]
 # A method's own settings are meant for the members and labels of clusters.
@@ -207,6 +207,8 @@ class DecodingPlan:
                     yield f"the judges' comparison ({reason})"
             if "actpatch_nodes" in experiments and (reason := self.pairs_obstacle()):
                 yield f"γ ({reason})"
+        if "actpatch_verdicts" in experiments and self.methods("actpatch_verdicts"):
+            yield from skipped_judges(self._settings)
 
     def _listed(self, experiment: str) -> list[str]:
         return list(dict.fromkeys(filter(None, self._named[experiment][1])))

@@ -12,6 +12,7 @@ _WALK_DOCUMENTS = PACKAGE / "experiments/labeling/walk_documents.csv"
 SKIPPED = "skipped in the config"
 _OF_MAIN = frozenset(["incoherent", "length"])
 """The scores that concern the method under study alone."""
+_JUDGED = frozenset(["round_robin", "incoherent"])
 
 SCORES_BY_TABLE = {
     "table3": ["overlap"],
@@ -106,6 +107,11 @@ class LabelingPlan:
         absent = [
             *reasons(gaps, "labeling.methods names no method"),
             *(filter(None, map(self._lacks, scores)) if self.usages else []),
+            *(
+                skipped_judges(settings)
+                if any(map(self.runs, _JUDGED.intersection(scores)))
+                else []
+            ),
         ]
         return Study(
             hierarchy=self.hierarchy,
@@ -126,7 +132,8 @@ class LabelingPlan:
         for name, usage in self.usages.items():
             method, space = self._settings.methods[name], self._settings.space_of(name)
             chosen = "most central" if usage.pick == "central" else "at random"
-            given = f"up to {min(usage.members or sample, sample):,}, {chosen}"
+            most = min(usage.members or sample, sample)
+            given = f"up to {most:,}, {chosen}" if most > 1 else f"1, {chosen}"
             output = self._settings.spaces[space].native_output if space else method.native_output
             rows[name] = {
                 "Operates on": method.operates_on,
@@ -145,7 +152,7 @@ class LabelingPlan:
             return "this needs the first of labeling.methods to run, and to be built on a space"
         if scores == "incoherent" and not self._own.control.draws:
             return "labeling.control.draws is 0"
-        if scores in ("round_robin", "incoherent") and not settings.active_judges():
+        if scores in _JUDGED and not settings.active_judges():
             return "the judging (`judges` is empty or skipped)"
         if scores == "round_robin" and len(set(self.usages) - set(self._own.unjudged)) < 2:
             return "the round robin (it needs two methods)"
@@ -183,6 +190,11 @@ class WalkPlan:
             "notes": [f"Documents of the walk: {origin}."],
             "not_run": reasons(gaps, "walk.methods names no method"),
         }
+
+
+def skipped_judges(settings: Settings) -> list[str]:
+    labels = [judge.label for name, judge in settings.judges.items() if name in settings.skip]
+    return [f"judging by {', '.join(labels)} ({SKIPPED})"] if labels else []
 
 
 def reasons(gaps: dict[str, str | None], if_none_listed: str) -> list[str]:

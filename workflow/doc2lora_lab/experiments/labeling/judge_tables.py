@@ -28,7 +28,8 @@ def table4(study: Study, scores: pd.DataFrame, decisions: pd.DataFrame) -> Summa
     measures = {"Fuzzy overlap": overlap, WIN_RATE: rates}
     for method in methods:
         row = study.methods[method]
-        cells.append(Cell(row, "Words", words[method].mean(), show="hundredths"))
+        length = study.mean(words[method])
+        cells.append(Cell(row, "Words", length.value, length.sd, show="hundredths"))
         for column, table in measures.items():
             if method not in table:
                 cells.append(Cell(row, column, text="not run"))
@@ -48,12 +49,13 @@ def table4(study: Study, scores: pd.DataFrame, decisions: pd.DataFrame) -> Summa
 def head_to_head(study: Study, decisions: pd.DataFrame) -> Summary:
     """The numbers of Figure 1b."""
     pairs, rates = round_robin.head_to_head(decisions), round_robin.win_rates(decisions)
-    cells = []
+    by_pair, cells = round_robin.pair_rates(decisions), []
     for a in (methods := study.judged(rates)):
         row = study.methods[a]
         for b in methods:
             rate, count = pairs.loc[a, b] if (a, b) in pairs.index else (None, None)
-            cells.append(Cell(row, study.methods[b], rate, n=count, show="value"))
+            sd = study.mean(by_pair[a, b]).sd if count else None
+            cells.append(Cell(row, study.methods[b], rate, sd, n=count, show="value"))
         cells.append(Cell.of(row, WIN_RATE, study.mean(rates[a])))
     caption = f"The rate at which the row beats the column, over judges and nodes. {_RULE}"
     return _summary(study, "Head to head", caption, cells, "Method", decisions)

@@ -11,9 +11,9 @@ from doc2lora_lab.stats.summary import Cell, Summary, shortened
 
 MEAN = "Mean over nodes"
 NESTED = "Resampling treats nested nodes as independent."
+NAMES = {"own": "Own names", "published": "Published names"}
 
 _LABEL_CHARACTERS = 58
-_NAMES = {"own": "Own names", "published": "Published names"}
 
 
 def by_node(
@@ -77,8 +77,8 @@ def node_overlap(study: Study, scores: pd.DataFrame) -> Summary:
 def overlap_variants(study: Study, scores: pd.DataFrame) -> Summary:
     differ = any(node.name != node.published_name for node in study.hierarchy.scored())
     cells = []
-    for references, processing in itertools.product(_NAMES if differ else ["own"], PROCESSORS):
-        row = f"{_NAMES[references]}, {processing}"
+    for references, processing in itertools.product(NAMES if differ else ["own"], PROCESSORS):
+        row = f"{NAMES[references]}, {processing}"
         overlap = by_node(study, scores, "overlap", references, processing)
         means = {study.methods[method]: study.mean(overlap[method]) for method in overlap}
         cells += [Cell.of(row, label, mean) for label, mean in means.items()]
@@ -92,17 +92,22 @@ def overlap_variants(study: Study, scores: pd.DataFrame) -> Summary:
     return study.summary("Overlap variants", caption, cells, "References", [scores], [NESTED])
 
 
+def paired(study: Study, row: str, gaps: pd.Series) -> list[Cell]:
+    """`gaps` are one method's scores minus another's, by node."""
+    return [
+        Cell.of(row, "Difference", study.mean(gaps), "interval", signed=True),
+        Cell.count(row, "Wins", (gaps > 0).sum()),
+        Cell.count(row, "Losses", (gaps < 0).sum()),
+        Cell.count(row, "Ties", (gaps == 0).sum()),
+    ]
+
+
 def overlap_differences(study: Study, scores: pd.DataFrame) -> Summary:
     overlap, cells = by_node(study, scores, "overlap"), []
     for rival in overlap.columns[1:]:
         gaps = overlap.iloc[:, 0] - overlap[rival]
         row = f"{study.methods[overlap.columns[0]]} − {study.methods[rival]}"
-        cells += [
-            Cell.of(row, "Difference", study.mean(gaps), "interval", signed=True),
-            Cell.count(row, "Wins", (gaps > 0).sum()),
-            Cell.count(row, "Losses", (gaps < 0).sum()),
-            Cell.count(row, "Ties", (gaps == 0).sum()),
-        ]
+        cells += paired(study, row, gaps)
     caption = "Differences in fuzzy overlap, paired by node, with 95% intervals."
     notes = [NESTED, *study.reference_note()]
     summary = study.summary("Overlap differences", caption, cells, "Methods", [scores], notes)

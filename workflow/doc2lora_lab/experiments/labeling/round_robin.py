@@ -73,6 +73,11 @@ def head_to_head(decisions: pd.DataFrame) -> pd.DataFrame:
     return matches(decisions).groupby(["a", "b"])["score"].agg(rate="mean", count="size")
 
 
+def pair_rates(decisions: pd.DataFrame) -> pd.DataFrame:
+    """Nodes by pairs (`a`, `b`): a's mean score over the judges."""
+    return matches(decisions).pivot_table("score", "node", ["a", "b"])
+
+
 def win_rates(decisions: pd.DataFrame) -> pd.DataFrame:
     """Nodes by methods: the mean score over opponents, and then over judges."""
     by_judge = matches(decisions).groupby(["node", "a", "judge"])["score"].mean()
