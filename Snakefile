@@ -33,15 +33,26 @@ include: "workflow/rules/actpatch.smk"
 # After every experiment that asks the judges.
 include: "workflow/rules/judge.smk"
 include: "workflow/rules/hypernetwork.smk"
+include: "workflow/rules/paper.smk"
+include: "workflow/rules/report.smk"
 include: "workflow/rules/render.smk"
 include: "workflow/rules/audit.smk"
 
 
-# Every table and figure.
+# Every table and figure, and the report.
 rule all:
     default_target: True
     input:
         target(file for files in TARGETS.values() for file in files),
+        DRIFT_CHECK,
+    localrule: True
+
+
+# The authors' own labels and judge counts, rescored. It needs no corpus, model or network.
+rule published:
+    input:
+        [file for name in PUBLISHED_TABLES for file in TARGETS[name]],
+        stamps.all(),
     localrule: True
 
 
@@ -60,7 +71,7 @@ rule hypernetwork:
     localrule: True
 
 
-# table1, figure1 and so on: one target per table and figure.
+# table1, figure1 and so on: one target per table and figure, and one for the report.
 for name, files in TARGETS.items():
 
     rule:
@@ -68,6 +79,7 @@ for name, files in TARGETS.items():
             name
         input:
             target(files),
+            DRIFT_CHECK if name == "comparison" else [],
         localrule: True
 
 

@@ -6,7 +6,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
+from doc2lora_lab.benchmarks.design import CONTROLS
 from doc2lora_lab.corpora.texts import STANDARD_TEMPLATE
+from doc2lora_lab.experiments.mixing.series import CHANCE
 from doc2lora_lab.experiments.requests import Usage
 from doc2lora_lab.settings.base import Name, Names, Section, nearest
 from doc2lora_lab.settings.benchmarks import (
@@ -38,6 +40,7 @@ _PALETTE = [
 ]
 _LABELLED = ["corpora", "spaces", "methods", "judges"]
 """The sections whose entries have a label and can be skipped."""
+_CONTROLS = {"spaces": list(CONTROLS.values()), "methods": [CHANCE]}
 
 
 class Settings(Section):
@@ -53,6 +56,8 @@ class Settings(Section):
     cluster: ClusterSettings = ClusterSettings()
     from_bundle: bool = False
     """Build the tables and figures from an unpacked bundle, and run nothing before them."""
+    fail_on_drift: bool = False
+    """Whether the targets `comparison` and `all` fail if a value drifts from the paper's."""
 
     openalex: OpenAlexSettings = OpenAlexSettings()
     corpora: dict[Name, CorpusSettings] = Field(min_length=1)
@@ -103,6 +108,11 @@ class Settings(Section):
             labels = [entry.label for entry in getattr(self, section).values()]
             repeated = {label for label in labels if labels.count(label) > 1}
             problems += [f"two {section} have the label {label!r}" for label in sorted(repeated)]
+            problems += [
+                f"{section} cannot have the label {label!r}, which names a control in the tables"
+                for label in labels
+                if label in _CONTROLS.get(section, ())
+            ]
         for name, corpus in self.active_corpora().items():
             source, given = corpus.source, self.transform.tuples.file is not None
             if isinstance(source, WorksSource) and (fault := source.problem(self.openalex, given)):

@@ -21,7 +21,7 @@ CREDIT = "ATTRIBUTION.md"
 _FREE_FORM = ("body", "options")
 _WITHHELD = "withheld"
 _SECTIONS = ("corpora", "spaces", "methods", "judges")
-_LOOKS = ("colour", "from_bundle")
+_LOOKS = ("colour", "from_bundle", "fail_on_drift")
 
 
 def shareable(config: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""What the paper published, and how a run stands to it."""
