@@ -9,7 +9,7 @@ from scipy import sparse
 
 from doc2lora_lab.benchmarks.history import History, NotRunError, paper_counts
 
-_AUTHORS_AT_ONCE = 256
+_WALKS_AT_ONCE = 4_000_000
 
 
 def sample(
@@ -80,13 +80,16 @@ def _two_steps_apart(
     place[authors] = np.arange(len(authors))
     # Going through papers never lists the pairs within a team, whose number is quadratic.
     teams, known_teams = links.T.tocsr(), known.T.tocsr()
-    for start in range(0, len(authors), _AUTHORS_AT_ONCE):
-        block = authors[start : start + _AUTHORS_AT_ONCE]
+    # Each product also costs as much as the corpus is wide, so blocks are as large as fits.
+    everyone = np.ones(len(place))
+    walks = links @ (teams @ (links @ (teams @ everyone))) + known @ (known_teams @ everyone)
+    filled = walks[authors].clip(max=max(links.shape)).cumsum() // _WALKS_AT_ONCE
+    for block in np.split(authors, np.flatnonzero(np.diff(filled)) + 1):
         reached = (links[block] @ teams @ links @ teams) > 0
         strangers = sparse.csr_array(reached > ((known[block] @ known_teams) > 0))
         strangers.sort_indices()
         rows, others = strangers.nonzero()
-        later = place[others] > start + rows
+        later = place[others] > place[block[rows]]
         yield np.column_stack([block[rows[later]], others[later]])
 
 

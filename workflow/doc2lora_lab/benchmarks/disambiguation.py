@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
 from doc2lora_lab.benchmarks.history import NotRunError
@@ -41,16 +41,36 @@ def without_text(units: pd.DataFrame) -> pd.DataFrame:
 def cluster(signatures: pd.DataFrame, vectors: SearchVectors, thresholds: np.ndarray) -> np.ndarray:
     """Cluster numbers [thresholds, signatures] by average linkage, with one tree per block."""
     clusters = np.empty((len(thresholds), len(signatures)), np.int64)
-    papers = signatures["paper_id"].to_numpy()
-    for number, members in enumerate(signatures.groupby("block").indices.values()):
-        clusters[:, members] = number * len(signatures)
-        if len(members) > 1:
-            unit = vectors(papers[members])
-            tree = linkage(squareform((1 - unit @ unit.T).clip(0, 2), checks=False), "average")
+    papers, taken = signatures["paper_id"].to_numpy(), 0
+    blocks = list(signatures.groupby("block").indices.values())
+    # Most blocks are small, so they are read many at a time.
+    for batch in vectors.blocks(len(blocks), max(map(len, blocks))):
+        read = vectors(papers[np.concatenate(blocks[batch])])
+        units = np.split(read, np.cumsum([*map(len, blocks[batch])])[:-1])
+        for members, unit in zip(blocks[batch], units, strict=True):
+            places, heights = _dendrogram(unit)
             # Clusters merge below a threshold, not at it, as in scikit-learn.
-            cuts = [fcluster(tree, cut, "distance") for cut in np.nextafter(thresholds, 0)]
-            clusters[:, members] += np.array(cuts) - 1
+            cuts = (heights >= thresholds[:, None]).cumsum(axis=1)
+            clusters[:, members] = taken + cuts[:, places]
+            taken += len(members)
     return clusters
+
+
+def _dendrogram(unit: np.ndarray) -> tuple[list[int], np.ndarray]:
+    """Each vector's place among the leaves, and the height that joins a place to the one before.
+
+    This gives every cut at once. SciPy's `fcluster` checks the whole tree again for each.
+    """
+    count = len(unit)
+    if count == 1:
+        return [0], np.full(1, np.inf)
+    tree = linkage(squareform((1 - unit @ unit.T).clip(0, 2), checks=False), "average")
+    sizes = [1] * count + tree[:, 3].astype(int).tolist()
+    starts, heights = [0] * len(sizes), np.full(count, np.inf)
+    for node, (left, right) in reversed([*enumerate(tree[:, :2].astype(int).tolist(), count)]):
+        starts[left], starts[right] = starts[node], starts[node] + sizes[left]
+    heights[np.take(starts, tree[:, 1].astype(int))] = tree[:, 2]
+    return starts[:count], heights
 
 
 def _scores(test: pd.DataFrame, predicted: np.ndarray) -> pd.DataFrame:

@@ -40,4 +40,5 @@ def _keys(papers: pd.DataFrame) -> pd.DataFrame:
     long_enough = titles.where(titles.str.len() >= _MIN_TITLE)
     # Unrelated tables number their rows alike, so an id counts only together with its title.
     ids = papers["paper_id"] + " " + titles
-    return pd.DataFrame({"id": ids, "DOI": papers["doi"], "title": long_enough})
+    # On Arrow's strings, pandas' `isin` converts the values one at a time.
+    return pd.DataFrame({"id": ids, "DOI": papers["doi"], "title": long_enough}, dtype=object)

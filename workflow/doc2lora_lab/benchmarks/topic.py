@@ -66,12 +66,30 @@ def _nearest(queries: np.ndarray, ids: np.ndarray, vectors: SearchVectors, k: in
     positions = np.empty((len(queries), 0), np.int64)
     for start in range(0, len(ids), _PAPERS_AT_ONCE):
         cosines = queries @ vectors(ids[start : start + _PAPERS_AT_ONCE]).T
-        top = _top(cosines, k)
-        best = np.hstack([best, np.take_along_axis(cosines, top, axis=1)])
-        positions = np.hstack([positions, start + top])
-    return np.take_along_axis(positions, _top(best, k), axis=1)
+        if best.shape[1] < k:
+            columns = _top(cosines, k)
+            found = np.take_along_axis(cosines, columns, axis=1)
+        else:
+            found, columns = _above(cosines, best.min(axis=1))
+        best, positions = np.hstack([best, found]), np.hstack([positions, start + columns])
+        top = _top(best, k)
+        best, positions = (np.take_along_axis(each, top, axis=1) for each in (best, positions))
+    return positions
 
 
 def _top(values: np.ndarray, k: int) -> np.ndarray:
     k = min(k, values.shape[1])
     return np.argpartition(values, -k, axis=1)[:, -k:]
+
+
+def _above(values: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's values above its floor, padded with -inf, and their columns.
+
+    Few beat the k best so far, and comparing costs a tenth of partitioning.
+    """
+    rows, columns = np.divmod(np.flatnonzero(values > floors[:, None]), values.shape[1])
+    slots = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    shape = len(values), slots.max(initial=0) + 1
+    found, where = np.full(shape, -np.inf, values.dtype), np.zeros(shape, np.int64)
+    found[rows, slots], where[rows, slots] = values[rows, columns], columns
+    return found, where

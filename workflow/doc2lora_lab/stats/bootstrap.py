@@ -65,10 +65,12 @@ def _draw(units: int, resamples: int, seed: int, strata: ArrayLike | None) -> It
         first, size = (np.cumsum(sizes) - sizes)[stratum], sizes[stratum]
     step = max(1, _COUNTS_AT_ONCE // units)
     for start in range(0, resamples, step):
-        shape = (min(step, resamples - start), units)
-        if strata is None:
-            drawn = rng.integers(0, units, shape)
-        else:
-            drawn = members[first + rng.integers(0, size, shape)]
-        drawn += units * np.arange(shape[0])[:, None]
-        yield np.bincount(drawn.ravel(), minlength=drawn.size).reshape(shape)
+        counts = np.empty((min(step, resamples - start), units), np.int32)
+        # One resample at a time stays in the processor's cache.
+        for row in counts:
+            if strata is None:
+                drawn = rng.integers(0, units, units)
+            else:
+                drawn = members[first + rng.integers(0, size)]
+            row[:] = np.bincount(drawn, minlength=units)
+        yield counts

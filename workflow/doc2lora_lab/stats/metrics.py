@@ -10,19 +10,27 @@ from doc2lora_lab.stats.bootstrap import Statistic
 def roc_auc(labels: ArrayLike, scores: ArrayLike, units: ArrayLike) -> Statistic:
     """One AUC over all rows, ties counting a half. Rows of a unit are drawn together."""
     positive, score, unit = np.asarray(labels, bool), np.asarray(scores), np.asarray(units)
-    order = np.argsort(score, kind="stable")
+    order = np.argsort(score)
     positives, negatives = order[positive[order]], order[~positive[order]]
-    below = np.searchsorted(score[negatives], score[positives], side="left")
-    not_above = np.searchsorted(score[negatives], score[positives], side="right")
-    positive_units, negative_units = unit[positives], unit[negatives]
+    positive_units = unit[positives]
+    # A negative loses a half to every positive from the first that ties with it, and another half
+    # from the first that is above it. So a running sum of `losses` is twice each positive's wins.
+    rungs = [
+        np.searchsorted(score[positives], score[negatives], side) for side in ("left", "right")
+    ]
+    entries = np.concatenate(rungs, dtype=np.int32), np.tile(unit[negatives].astype(np.int32), 2)
+    losses = sparse.csr_array(
+        (np.ones(len(entries[0]), np.int32), entries), (len(positives) + 1, unit.max() + 1)
+    )
 
     def statistic(counts: np.ndarray) -> np.ndarray:
-        passed = np.zeros((len(counts), len(negatives) + 1), np.int64)
-        np.cumsum(counts.take(negative_units, axis=1), axis=1, out=passed[:, 1:])
-        weights = counts.take(positive_units, axis=1)
-        twice_won = (weights * (passed[:, below] + passed[:, not_above])).sum(axis=1)
+        # With the resamples side by side in memory, one pass over the rows serves them all.
+        drawn = np.ascontiguousarray(counts[:, : losses.shape[1]].T, np.int32)
+        twice_passed = np.cumsum(losses @ drawn, axis=0, dtype=np.int32)
+        weights = drawn.take(positive_units, axis=0)
+        twice_won = np.einsum("ij,ij->j", weights, twice_passed[:-1], dtype=np.float64)
         with np.errstate(invalid="ignore"):
-            return twice_won / (2 * weights.sum(axis=1) * passed[:, -1])
+            return twice_won / (np.einsum("ij->j", weights).astype(float) * twice_passed[-1])
 
     return statistic
 
