@@ -44,7 +44,7 @@ rule score:
         ),
         units=UNITS,
         model=MODEL,
-        embeddings=lambda wildcards: embeddings_of(wildcards.space, wildcards.corpus),
+        embeddings=lambda w: embeddings_of(w.space, w.corpus, CORPORA[w.corpus].embed),
         transform=lambda w: [] if w.variant == "raw" else [TRANSFORM.format(**w)],
     output:
         scores=directory(SCORES),

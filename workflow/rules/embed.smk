@@ -10,7 +10,7 @@ TRANSFORM = f"{RUN}/transforms/{{space}}/{{variant}}.json"
 
 
 wildcard_constraints:
-    papers="all|pool",
+    papers="all|used|pool",
 
 
 def embeddings_of(space, corpus, papers="all"):
@@ -18,9 +18,18 @@ def embeddings_of(space, corpus, papers="all"):
     return expand(EMBEDDING, space=space, corpus=corpus, papers=papers, part=parts)
 
 
+def what_selects(corpus, papers):
+    """The files that name the papers to embed."""
+    trains = papers != "all" and corpus == plan.training_corpus
+    return {
+        "tuples": [TUPLES["adapted"]] if trains else [],
+        "units": [UNITS.format(corpus=corpus)] if papers == "used" else [],
+    }
+
+
 def transforms_to_average_with(wildcards):
     """Layers too large to keep are averaged as they are made, so g_θ must be fitted first."""
-    averaged = SPACES[wildcards.space].averages_layers and wildcards.papers == "all"
+    averaged = SPACES[wildcards.space].averages_layers and wildcards.papers != "pool"
     variants = plan.variants(wildcards.space) if averaged else []
     return expand(TRANSFORM, space=wildcards.space, variant=variants)
 
@@ -49,11 +58,11 @@ rule fetch_model:
 
 rule split_texts:
     input:
+        unpack(lambda wildcards: what_selects(wildcards.corpus, wildcards.papers)),
         stamp=stamps.each(
             "texts.split", "corpus", {name: {"shards": c.shards} for name, c in CORPORA.items()}
         ),
         corpus=CORPUS,
-        tuples=lambda wildcards: [TUPLES["adapted"]] if wildcards.papers == "pool" else [],
     output:
         buckets=directory(BUCKETS),
     log:
@@ -85,10 +94,14 @@ rule embed:
 
 rule export_texts:
     input:
+        unpack(lambda wildcards: what_selects(wildcards.corpus, CORPORA[wildcards.corpus].embed)),
         stamp=stamps.each(
             "texts.export",
             "corpus",
-            {name: {"template": c.template or STANDARD_TEMPLATE} for name, c in CORPORA.items()},
+            {
+                name: {"template": c.template or STANDARD_TEMPLATE, "embed": c.embed}
+                for name, c in CORPORA.items()
+            },
         ),
         corpus=CORPUS,
     output:

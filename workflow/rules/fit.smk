@@ -4,8 +4,9 @@ TUPLES = {"adapted": f"{RUN}/tuples/all.parquet", "early": f"{RUN}/tuples/early.
 
 
 def training_embeddings(wildcards):
-    papers = "pool" if SPACES[wildcards.space].averages_layers else "all"
-    return embeddings_of(wildcards.space, plan.training_corpus, papers)
+    corpus = plan.training_corpus
+    papers = "pool" if SPACES[wildcards.space].averages_layers else CORPORA[corpus].embed
+    return embeddings_of(wildcards.space, corpus, papers)
 
 
 rule sample_tuples:

@@ -36,11 +36,9 @@ class Shard(NamedTuple):
         return read_bucket(Path(self.job.named("buckets")[0]), self.bucket)
 
     def wanted_ids(self) -> list[str]:
-        import pyarrow.parquet as pq
+        from doc2lora_lab.corpora.buckets import bucket_ids
 
-        files = sorted(Path(self.job.named("buckets")[0], self.bucket).glob("*.parquet"))
-        tables = (pq.ParquetFile(file).read(["paper_id"]) for file in files)
-        return sorted(paper for table in tables for paper in table["paper_id"].to_pylist())
+        return bucket_ids(Path(self.job.named("buckets")[0]), self.bucket)
 
     def vectors(self) -> np.ndarray:
         return np.load(self.folder / VECTORS, mmap_mode="r")

@@ -10,8 +10,12 @@ FORMAT = 1
 INDEX = "buckets.json"
 
 
-def write_digests(folder: Path, digests: Mapping[str, str]) -> None:
-    write_json(folder / INDEX, {"format": FORMAT, "digests": digests})
+def write_digests(folder: Path, digests: Mapping[str, str], papers: int) -> None:
+    write_json(folder / INDEX, {"format": FORMAT, "digests": digests, "papers": papers})
+
+
+def count_papers(folder: Path) -> int:
+    return read_versioned(folder / INDEX, FORMAT)["papers"]
 
 
 def read_digests(folder: Path, part: int = 0, parts: int = 1) -> dict[str, str]:

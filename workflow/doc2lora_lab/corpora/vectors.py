@@ -1,41 +1,66 @@
 """Vectors made elsewhere: a Parquet file with a `paper_id` and a `vector` column."""
 
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 
 from doc2lora_lab.errors import InputError
 
+_ROWS_PER_BATCH = 1024
 
-def read_vectors(path: Path, ids: Sequence[str]) -> np.ndarray:
-    """The vectors [len(ids), 1, width] of some papers, whatever their order in the file."""
+
+def read_vectors(path: Path, ids: Sequence[str], scratch: Path | None = None) -> np.ndarray:
+    """The float16 vectors [len(ids), 1, width] of some papers, whatever their order in the file.
+
+    The file is read once, into an array that lies in a nameless file under `scratch`.
+    """
+    wanted, counts = {paper: row for row, paper in enumerate(ids)}, np.zeros(len(ids), int)
+    gathered, widths = np.empty((0, 1, 0), np.float16), set()
+    for papers, vectors in _batches(path):
+        rows = np.array([wanted.get(paper, -1) for paper in papers], int)
+        kept = (rows >= 0) & vectors.is_valid().to_numpy(zero_copy_only=False)
+        if not kept.any():
+            continue
+        rows, vectors = rows[kept], vectors.filter(kept)
+        widths |= set(pc.unique(pc.list_value_length(vectors)).to_pylist())
+        if len(widths) > 1 or 0 in widths:
+            raise InputError(f"The vectors in {path} have lengths {sorted(widths)[:5]}; give one.")
+        if not gathered.size:
+            with tempfile.TemporaryFile(dir=scratch) as file:
+                gathered = np.memmap(file, np.float16, shape=(len(ids), 1, *widths))
+        np.add.at(counts, rows, 1)
+        # A value too large becomes infinite, which the store refuses by its paper's name.
+        with np.errstate(over="ignore"):
+            values = vectors.flatten().to_numpy(zero_copy_only=False)
+            gathered[rows] = values.reshape(len(rows), 1, -1)
+    if not counts.all():
+        raise InputError(
+            f"{path} has no vector for paper {ids[counts.argmin()]!r}. It needs one for every "
+            "paper that the `texts` target exports, with the ids kept as text."
+        )
+    if (counts > 1).any():
+        raise InputError(f"{path} gives paper {ids[counts.argmax()]!r} more than one vector.")
+    return gathered
+
+
+def _batches(path: Path) -> Iterator[tuple[list[str], pa.Array]]:
     try:
-        dataset = ds.dataset(path, format="parquet")
-        names = {name.lower(): name for name in dataset.schema.names}
-        columns = {
-            "paper_id": ds.field(names["paper_id"]).cast(pa.string()),
-            "vector": ds.field(names["vector"]).cast(pa.large_list(pa.float32())),
-        }
-        table = dataset.to_table(columns=columns, filter=columns["paper_id"].isin(ids))
+        # Unbuffered, a whole row group is read at once, and pandas writes a million rows as one.
+        with pq.ParquetFile(path, pre_buffer=False, buffer_size=2**20) as file:
+            names = {name.lower(): name for name in file.schema_arrow.names}
+            ids, vectors = columns = [names["paper_id"], names["vector"]]
+            for batch in file.iter_batches(_ROWS_PER_BATCH, columns=columns, use_threads=False):
+                yield (
+                    batch[ids].cast(pa.string()).to_pylist(),
+                    batch[vectors].cast(pa.large_list(pa.float32())),
+                )
     except (KeyError, pa.ArrowException) as error:
         raise InputError(
             f"{path} must be a Parquet file with the columns paper_id and vector, a list of "
             f"numbers ({type(error).__name__}: {error})."
         ) from error
-
-    vectors = table["vector"].take(pc.index_in(pa.array(ids), table["paper_id"].combine_chunks()))
-    if vectors.null_count:
-        absent = ids[pc.index(vectors.is_null(), True).as_py()]
-        raise InputError(
-            f"{path} has no vector for paper {absent!r}. It needs one for every paper that the "
-            "`texts` target exports, with the ids kept as text."
-        )
-    if len(table) > len(ids):
-        raise InputError(f"{path} gives some papers more than one vector.")
-    if len(widths := pc.unique(pc.list_value_length(vectors)).to_pylist()) > 1 or widths == [0]:
-        raise InputError(f"The vectors in {path} have lengths {sorted(widths)[:5]}; give one.")
-    return pc.list_flatten(vectors).to_numpy().reshape(len(ids), 1, -1)

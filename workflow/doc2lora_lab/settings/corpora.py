@@ -111,6 +111,8 @@ class CorpusSettings(Section):
     benchmarked: BenchmarkedPapers = BenchmarkedPapers()
     template: Template | None = None
     """Given to every encoder, in place of its own."""
+    embed: Literal["all", "used"] = "all"
+    """`used` leaves out the papers that neither a benchmark nor g_θ's training reads."""
     shards: PositiveInt = 16
     jobs: PositiveInt = 1
     published_counts: dict[Count, NonNegativeInt] = Field(default_factory=dict)

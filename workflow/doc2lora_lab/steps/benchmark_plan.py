@@ -32,14 +32,15 @@ class BenchmarkPlan:
         )
 
     def embeddings(self) -> dict[tuple[str, str, str], Job]:
-        """By space, corpus and papers: `all`, or the `pool` that trains g_θ."""
+        """By space, corpus and papers: `all`, those `used`, or the `pool` that trains g_θ."""
         settings, jobs = self._settings, {}
         for space, own in settings.active_spaces().items():
             for corpus, entry in settings.active_corpora().items():
                 job = {"parts": entry.jobs, "device": settings.device}
                 plain = self.embedding(space, corpus)
                 stored = plain.model_copy(update={"average_layers": own.averages_layers})
-                jobs[space, corpus, "all"] = job | {"embedding": stored}
+                for papers in dict.fromkeys(["all", entry.embed]):
+                    jobs[space, corpus, papers] = job | {"embedding": stored}
                 if own.averages_layers and corpus == self.training_corpus:
                     jobs[space, corpus, "pool"] = job | {"embedding": plain}
         return jobs

@@ -1,12 +1,12 @@
 """Computes the embedding shards that the store lacks. With none to do, it loads no model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from doc2lora_lab.corpora.buckets import read_bucket
+from doc2lora_lab.corpora.buckets import bucket_ids, read_bucket
 from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.corpora.texts import render
 from doc2lora_lab.corpora.vectors import read_vectors
@@ -22,6 +22,10 @@ from doc2lora_lab.store.shards import write_shard
 
 Encoder = Callable[[list[dict[str, Any]]], np.ndarray]
 """From papers to vectors [papers, layers, channels]."""
+Loader = Callable[[str], Any]
+"""From a device to the space, for a caller that has other uses for the model."""
+_Source = Callable[[str], tuple[list[str], np.ndarray]]
+"""From a bucket to its papers' ids and vectors."""
 
 # Full tensors are far larger than what is stored: 2 MB a paper for ICAE.
 _TEXTS_AT_ONCE = 1024
@@ -38,6 +42,7 @@ def embed(
     receipt: Path,
     transforms: Sequence[Path] = (),
     vectors: Sequence[Path] = (),
+    load: Loader | None = None,
 ) -> None:
     supplied = vectors[0] if vectors else None
     if embedding.space.prefer_corpus_vectors and Corpus(corpus).has_rows("vectors"):
@@ -49,28 +54,29 @@ def embed(
 
     if missing := {bucket: shard for bucket, shard in shards.items() if not shard.exists()}:
         if supplied:
-            encode, notes = _file_encoder(supplied), {}
+            read, notes = _from_file(supplied, buckets, missing), {}
         else:
             require_unchanged(embedding.space, model)
-            encode = model_encoder(embedding, device, transforms)
+            read = _from_model(model_encoder(embedding, device, transforms, load), buckets)
             notes = runtime(embedding.space, device)
         name = f"Embedding {corpus.parent.name} with {embedding.space.label}, shards"
         progress = Progress(name, len(missing))
         for bucket, shard in missing.items():
             with claimed(STORE, [shard]) as still_missing:
                 if still_missing:
-                    papers = read_bucket(buckets, bucket)
-                    write_shard(shard, [p["paper_id"] for p in papers], encode(papers), **notes)
+                    write_shard(shard, *read(bucket), **notes)
             progress.advance()
     write_receipt(receipt, shards.values())
 
 
-def model_encoder(embedding: Embedding, device: str, transforms: Sequence[Path]) -> Encoder:
+def model_encoder(
+    embedding: Embedding, device: str, transforms: Sequence[Path], load: Loader | None = None
+) -> Encoder:
     import torch
 
     from doc2lora_lab.steps.fit import read_transform
 
-    space = embedding.space.load(device)
+    space = (load or embedding.space.load)(device)
     fitted = [transform for path in transforms if (transform := read_transform(path))]
 
     def pooled(papers: list[dict[str, Any]]) -> np.ndarray:
@@ -86,5 +92,17 @@ def model_encoder(embedding: Embedding, device: str, transforms: Sequence[Path])
     )
 
 
-def _file_encoder(path: Path) -> Encoder:
-    return lambda papers: read_vectors(path, [paper["paper_id"] for paper in papers])
+def _from_model(encode: Encoder, buckets: Path) -> _Source:
+    def read(bucket: str) -> tuple[list[str], np.ndarray]:
+        papers = read_bucket(buckets, bucket)
+        return [paper["paper_id"] for paper in papers], encode(papers)
+
+    return read
+
+
+def _from_file(path: Path, buckets: Path, wanted: Iterable[str]) -> _Source:
+    ids = {bucket: bucket_ids(buckets, bucket) for bucket in wanted}
+    # A cluster's /tmp is often small.
+    vectors = read_vectors(path, [p for own in ids.values() for p in own], scratch=buckets.parent)
+    shares = dict(zip(ids, np.split(vectors, np.cumsum([*map(len, ids.values())])), strict=False))
+    return lambda bucket: (ids[bucket], shares[bucket])

@@ -49,6 +49,17 @@ def read_units(units: Path) -> dict[Benchmark, pd.DataFrame | str]:
     return {b: reason or pd.read_parquet(units / file_name(b)) for b, reason in reasons.items()}
 
 
+def papers_in(units: Path) -> set[str]:
+    """Every paper whose vector a benchmark reads."""
+    drawn = (table for table in read_units(units).values() if not isinstance(table, str))
+    return {
+        paper
+        for table in drawn
+        for _, column in table.filter(["paper_id", "left", "right"]).items()
+        for paper in column.explode()
+    }
+
+
 def file_name(benchmark: Benchmark) -> str:
     return f"{benchmark.task}.{benchmark.view}.parquet"
 

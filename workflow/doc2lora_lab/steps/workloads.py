@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from pydantic import validate_call
 
-from doc2lora_lab.corpora.bucket_index import read_digests
+from doc2lora_lab.corpora.bucket_index import count_papers, read_digests
 from doc2lora_lab.experiments.plans import members_file
 from doc2lora_lab.settings.judges import JudgeSettings, JudgingSettings
 from doc2lora_lab.settings.methods import MethodSettings
@@ -125,7 +125,7 @@ def _embed(
         if Corpus(corpus).has_rows("vectors"):
             return Workload()
     shards = shards_of(embedding, model, buckets, part, parts, transforms).values()
-    per_shard = read_json(corpus)["counts"]["eligible"] / max(1, len(read_digests(buckets)))
+    per_shard = count_papers(buckets) / max(1, len(read_digests(buckets)))
     papers = round(per_shard * sum(not shard.exists() for shard in shards))
     # A shard is copied twice on its way to the disk; a chunk of texts has its full tensors.
     extra = 3 * stored_megabytes(embedding, per_shard) + 4 * min(per_shard, 1024)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from doc2lora_lab.corpora.bucket_index import INDEX, read_digests
+from doc2lora_lab.corpora.bucket_index import INDEX, count_papers, read_digests
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.hub import is_at_hand
 from doc2lora_lab.settings.run import Settings
@@ -77,28 +77,42 @@ class Forecast:
                 continue
             vectors = f"vectors of {wildcards['corpus']} in {wildcards['space']}"
             again[vectors] += self._lacks(job, load)
-            if not load.gpu and job.given["files"]["corpus"] in self._remade:
-                at_risk[wildcards["corpus"]] += self._share(job)
+            if not load.gpu and (cause := self._may_change_texts(job)):
+                at_risk[cause] += self._share(job)
         for what, count in again.items():
             if count >= _LARGE:
                 yield warning(f"A change since the last run recomputes about {count:,} {what}.")
-        for corpus, count in at_risk.items():
+        for cause, count in at_risk.items():
             if count >= _LARGE:
                 yield warning(
-                    f"{corpus} is read again. Shards whose texts come out changed are embedded "
-                    f"again: at most {count:,} vectors."
+                    f"{cause}. Shards whose texts come out changed are embedded again: "
+                    f"at most {count:,} vectors."
                 )
 
     def disk(self) -> Iterator[Finding]:
-        needed, unknown = 0.0, set()
+        needed, unknown, undrawn = 0.0, set(), set()
         for job, load in self._loads:
             if job.step == "embed.embed" and load.gpu:
                 embedding = Embedding.model_validate(job.stamp["settings"]["embedding"])
                 needed += stored_megabytes(embedding, papers := self._lacks(job, load))
                 unknown |= set() if papers else {job.given["wildcards"]["corpus"]}
+                if papers and job.given["wildcards"]["papers"] == "used" and not _is_split(job):
+                    undrawn.add(job.given["wildcards"]["corpus"])
         finding = room_for("Vectors", needed, Path(RESULTS))
-        unread = f" Not counted, because not yet read: {', '.join(sorted(unknown))}."
-        yield finding._replace(text=finding.text + unread) if unknown else finding
+        caveats = {
+            "Not counted, because not yet read": unknown,
+            "Counted whole, because the papers to be used are not yet drawn": undrawn,
+        }
+        said = [f"{why}: {', '.join(sorted(names))}." for why, names in caveats.items() if names]
+        yield finding._replace(text=" ".join([finding.text, *said]))
+
+    def _may_change_texts(self, job: Job) -> str | None:
+        files, wildcards = job.given["files"], job.given["wildcards"]
+        if files["corpus"] in self._remade:
+            return f"{wildcards['corpus']} is read again"
+        if wildcards["papers"] == "used" and files["buckets"] in self._remade:
+            return f"The papers to be used of {wildcards['corpus']} are drawn again"
+        return None
 
     def _lacks(self, job: Job, load: Workload) -> int:
         return load.items or self._share(job) if load.gpu else 0
@@ -106,6 +120,8 @@ class Forecast:
     def _share(self, job: Job) -> int:
         """The papers of an embedding job, by the corpus's own count or else the published one."""
         corpus = self._settings.corpora[job.given["wildcards"]["corpus"]]
+        if job.given["wildcards"]["papers"] != "all" and _is_split(job):
+            return count_papers(Path(job.given["files"]["buckets"])) // corpus.jobs
         manifest = Path(job.given["files"]["corpus"])
         counts = read_json(manifest)["counts"] if manifest.exists() else corpus.published_counts
         papers = counts.get("eligible") or counts.get("papers") or counts.get("signatures", 0)
@@ -124,9 +140,7 @@ class Forecast:
         corpus = self._settings.corpora[job.given["wildcards"]["corpus"]]
         buckets = Path(job.given["files"]["buckets"])
         is_large = self._share(job) * corpus.jobs > 20 * corpus.shards
-        return (
-            is_large and (buckets / INDEX).exists() and len(read_digests(buckets)) != corpus.shards
-        )
+        return is_large and _is_split(job) and len(read_digests(buckets)) != corpus.shards
 
     def _model_of(self, job: Job) -> tuple[str, Model] | None:
         wildcards = dict(job.given["wildcards"])
@@ -138,6 +152,10 @@ class Forecast:
             if name := wildcards.get(key):
                 return f"{section}.{name}", getattr(self._settings, section)[name]
         return None
+
+
+def _is_split(job: Job) -> bool:
+    return Path(job.given["files"]["buckets"], INDEX).exists()
 
 
 def room_for(what: str, megabytes: float, folder: Path) -> Finding:
