@@ -1,5 +1,6 @@
 """The `doc2lora-lab` command. Each command imports what it needs when it runs."""
 
+import gc
 import sys
 
 import typer
@@ -9,6 +10,7 @@ from doc2lora_lab.cli.bundle import bundle
 from doc2lora_lab.cli.check import check
 from doc2lora_lab.cli.embed import embed
 from doc2lora_lab.cli.export_adapter import export_adapter
+from doc2lora_lab.cli.init import init
 from doc2lora_lab.cli.inspect import inspect
 from doc2lora_lab.cli.label import label
 from doc2lora_lab.cli.mix import mix
@@ -28,6 +30,7 @@ app.command()(audit)
 app.add_typer(bundle, name="bundle")
 app.command()(check)
 app.command()(inspect)
+app.command()(init)
 app.command()(label)
 app.command()(search)
 app.command()(embed)
@@ -36,7 +39,11 @@ app.command()(export_adapter)
 
 
 def main() -> None:
+    # Collecting garbage among torch's modules, as they load and again at exit, takes over a second.
+    gc.set_threshold(100_000)
     try:
         app(prog_name="doc2lora-lab")
     except (InputError, OSError) as error:
         sys.exit(terminal(f"Error: {error}", keep_lines=True))
+    finally:
+        gc.freeze()

@@ -9,7 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from doc2lora_lab.errors import InputError
+from doc2lora_lab.cli import table_options
+from doc2lora_lab.cli.exploring import PapersFile
 
 # What each use of a corpus needs, as the names of its counts.
 _NEEDS = {
@@ -22,23 +23,14 @@ _LISTED_PER_REASON = 5
 
 
 def inspect(
-    papers: Annotated[Path, typer.Argument(help="A CSV, TSV, Excel, JSON Lines or Parquet file.")],
-    citations: Annotated[Path | None, typer.Option(help="A table of citing and cited ids.")] = None,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FIELD=NAME", help="Read a field from this column, or from none."),
-    ] = None,
-    topic_column: Annotated[
-        list[str] | None, typer.Option(help="A further column that classifies the papers.")
-    ] = None,
-    author_separator: Annotated[
-        str | None, typer.Option(help="What stands between names, such as ';', ',' or 'and'.")
-    ] = None,
-    day_first: Annotated[
-        bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")
-    ] = None,
-    encoding: Annotated[str, typer.Option(help="The encoding of text files.")] = "utf-8",
-    sheet: Annotated[str | None, typer.Option(help="The workbook's sheet of papers.")] = None,
+    papers: PapersFile,
+    citations: table_options.Citations = None,
+    column: table_options.Columns = None,
+    topic_column: table_options.TopicColumns = None,
+    author_separator: table_options.AuthorSeparator = None,
+    day_first: table_options.DayFirst = None,
+    encoding: table_options.Encoding = "utf-8",
+    sheet: table_options.Sheet = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show how a papers file is read: its columns, what is dropped, which benchmarks it allows."""
@@ -46,9 +38,8 @@ def inspect(
     from doc2lora_lab.corpora.own_papers import read_own_papers
     from doc2lora_lab.corpora.tables import Corpus
 
-    form = TableFormat(
-        _mapping(column or []), topic_column or [], author_separator, day_first, encoding, sheet
-    )
+    columns = table_options.column_mapping(column)
+    form = TableFormat(columns, topic_column or [], author_separator, day_first, encoding, sheet)
     with tempfile.TemporaryDirectory() as folder:
         reading = read_own_papers(papers, Path(folder), citations=citations, form=form)
         example = Corpus(Path(folder, "corpus.json")).first_paper()
@@ -65,13 +56,6 @@ def inspect(
         },
     }
     typer.echo(json.dumps(report, indent=1) if as_json else "\n".join(_lines(report)))
-
-
-def _mapping(options: list[str]) -> dict[str, str | None]:
-    if malformed := [option for option in options if "=" not in option]:
-        raise InputError(f"Write --column {malformed[0]!r} as FIELD=NAME, such as title=Titel.")
-    pairs = (option.split("=", 1) for option in options)
-    return {field.strip().lower(): name or None for field, name in pairs}
 
 
 def _first_of_each_reason(rejected: list[dict[str, str]]) -> Iterator[dict[str, str]]:

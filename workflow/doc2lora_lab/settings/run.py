@@ -38,6 +38,8 @@ _PALETTE = [
     *("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"),
     *("#332288", "#999933", "#882255", "#44AA99", "#000000", "#AA4499"),
 ]
+SHARED_FOLDERS = ("store", "downloads", "openalex", "set-aside")
+"""Under results/, beside the runs."""
 _LABELLED = ["corpora", "spaces", "methods", "judges"]
 """The sections whose entries have a label and can be skipped."""
 _CONTROLS = {"spaces": list(CONTROLS.values()), "methods": [CHANCE]}
@@ -117,7 +119,7 @@ class Settings(Section):
             source, given = corpus.source, self.transform.tuples.file is not None
             if isinstance(source, WorksSource) and (fault := source.problem(self.openalex, given)):
                 problems.append(f"corpora.{name} {fault}")
-        if self.name.lower() in ("store", "downloads", "openalex", "set-aside"):
+        if self.name.lower() in SHARED_FOLDERS:
             problems.append(f"name cannot be {self.name!r}, a folder that all runs share")
         problems += self._unfit_methods()
         problems += clashes(self.active_judges())

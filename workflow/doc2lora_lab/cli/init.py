@@ -1,0 +1,62 @@
+"""`doc2lora-lab init`: a config for the whole workflow on one's own papers."""
+
+import re
+import shlex
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from doc2lora_lab.cli import results, table_options
+from doc2lora_lab.cli.exploring import PapersFile
+
+
+def init(
+    papers: PapersFile,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write to a new .yaml file, whose name the run takes."),
+    ] = None,
+    citations: table_options.Citations = None,
+    column: table_options.Columns = None,
+    topic_column: table_options.TopicColumns = None,
+    author_separator: table_options.AuthorSeparator = None,
+    day_first: table_options.DayFirst = None,
+    encoding: table_options.Encoding = "utf-8",
+    sheet: table_options.Sheet = None,
+) -> None:
+    """Write a commented config, with anchor years and topic classes that suit the papers."""
+    target = results.new_file(out, [".yaml", ".yml"])
+
+    from doc2lora_lab.corpora.own_columns import TableFormat
+    from doc2lora_lab.corpora.own_papers import read_own_papers
+    from doc2lora_lab.steps.starter_config import starter_config
+    from doc2lora_lab.store.files import write_text
+
+    columns = table_options.column_mapping(column)
+    form = TableFormat(columns, topic_column or [], author_separator, day_first, encoding, sheet)
+    defaults = vars(TableFormat(topic_columns=[]))
+    given = {key: value for key, value in vars(form).items() if value != defaults[key]}
+    files = {"papers": str(papers)} | ({"citations": str(citations)} if citations else {})
+    with tempfile.TemporaryDirectory() as folder:
+        read_own_papers(papers, Path(folder), citations=citations, form=form)
+        config = starter_config(
+            Path(folder, "corpus.json"),
+            name=_run_name(out or papers),
+            label=papers.name.split(".")[0] or papers.name,
+            source={"kind": "table", **files, **given},
+        )
+    if target:
+        write_text(target, config)
+        results.wrote(target, f". Next: doc2lora-lab run --config {shlex.quote(str(out))}")
+    else:
+        results.show(config.rstrip())
+
+
+def _run_name(file: Path) -> str:
+    from doc2lora_lab.settings.run import SHARED_FOLDERS
+
+    name = "_".join(re.findall(r"[A-Za-z0-9]+", file.stem)) or "papers"
+    # The packaged configs' runs may be in the same folder.
+    return f"my_{name}" if name.lower() in (*SHARED_FOLDERS, "demo", "paper") else name
