@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
 from support import tiny_models
-from transformers import MistralConfig
+from transformers import AutoModelForCausalLM, MistralConfig
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.adapters import attach_adapters
@@ -54,13 +54,14 @@ def test_a_ragged_batch_decodes_as_its_rows_do_alone(tmp_path, architecture, con
     )
     model.end_ids += model.tokenize(["aeiou"])[0]
     prompts = model.tokenize([f"An opening that all have in common. {q}" for q in QUESTIONS])
-    expected = [without_cache(model.model, ids, 12, model.end_ids) for ids in prompts]
-    assert len(set(map(len, expected))) > 2
+    plain = AutoModelForCausalLM.from_pretrained(tmp_path, attn_implementation="eager")
+    expected = [without_cache(plain, ids, 20, model.end_ids) for ids in prompts]
+    assert len(set(map(len, expected))) > 2 and max(map(len, expected)) > 16
     passes, hook = rows_per_pass(model)
     with hook:
-        assert model.generate_ids(prompts, 12) == expected
+        assert model.generate_ids(prompts, 20) == expected
     assert passes[-1][0] < len(prompts)
-    assert model.generate_ids([model.embeddings(ids) for ids in prompts], 12) == expected
+    assert model.generate_ids([model.embeddings(ids) for ids in prompts], 20) == expected
 
 
 def test_chat_reads_a_shared_opening_once(base, model):
@@ -85,7 +86,6 @@ def test_logits_take_one_matrix_product_at_the_last_position(model):
 
 def test_adapters_agree_with_peft(base, model):
     import peft
-    from transformers import AutoModelForCausalLM
 
     torch.manual_seed(0)
     a, b, scale = torch.randn(4, 2, 3, 48) / 7, torch.randn(4, 2, 3, 32) / 5, 2.5

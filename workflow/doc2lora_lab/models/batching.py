@@ -78,7 +78,7 @@ def embed_in_batches(
 ) -> Tensor:
     """Points [n, *shape] for tokenised texts, in their order, as float32 on the CPU."""
     # On a CPU, a larger batch only leaves the caches and adds padding.
-    token_budget = {"cuda": 32_768, "cpu": 2_048}.get(device.type, 8_192)
+    token_budget = {"cuda": 32_768, "cpu": 1_024}.get(device.type, 8_192)
     lengths = [len(ids) + extra_tokens for ids in texts]
     points = torch.empty(len(texts), *shape, dtype=torch.float32)
     for rows, batch in run_batches(

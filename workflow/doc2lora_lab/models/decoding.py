@@ -14,6 +14,7 @@ from doc2lora_lab.models.batching import pad
 # Dropping rows copies the cache and the adapters, so it waits until this share has finished.
 _SHARE_WORTH_DROPPING = 1 / 8
 _PREFIX_WORTH_SHARING = 16
+_PLACES_RESERVED = 16
 
 
 class RowHooks(Protocol):
@@ -36,12 +37,13 @@ def greedy(
     With hooks, the first forward pass holds the whole prompts, padded on the left.
     """
     cache = DynamicCache(config=model.config)
-    capacity = max(map(len, prompts)) + max_new_tokens
     plain = [type(layer) is DynamicLayer for layer in cache.layers]
-    cache.layers = [
-        _ReservedLayer(capacity) if is_plain else layer
-        for layer, is_plain in zip(cache.layers, plain, strict=True)
-    ]
+    # Other models may size their masks without asking the cache.
+    if model.is_backend_compatible():
+        cache.layers = [
+            _ReservedLayer() if is_plain else layer
+            for layer, is_plain in zip(cache.layers, plain, strict=True)
+        ]
     # transformers 5 renamed this argument along the way.
     renamed = "cache" in inspect.signature(model.forward).parameters
     options = {
@@ -102,29 +104,38 @@ def _shared_prefix(prompts: Sequence[Tensor]) -> int:
 
 
 class _ReservedLayer(DynamicLayer):
-    """Writes keys and values in place. The stock layer copies all of them for every new token."""
+    """Writes keys and values in place. The stock layer copies all of them for every new token.
 
-    def __init__(self, capacity: int) -> None:
+    Attention is handed the free places too, masked: a CPU would first copy a slice without them.
+    """
+
+    keys: Tensor
+    values: Tensor
+
+    def __init__(self) -> None:
         super().__init__()
-        self._capacity = capacity
+        self._length = 0
+
+    def get_seq_length(self) -> int:
+        return self._length
+
+    def get_mask_sizes(self, query_length: int) -> tuple[int, int]:
+        needed = self._length + query_length
+        if query_length > 1 or not self._length:
+            return needed, 0
+        places = self.keys.shape[2]
+        return places + (_PLACES_RESERVED if needed > places else 0), 0
 
     def update(self, keys: Tensor, values: Tensor, *_: Any, **__: Any) -> tuple[Tensor, Tensor]:
-        start = self.get_seq_length()
-        if start == 0:
+        places, _offset = self.get_mask_sizes(keys.shape[2])
+        start, self._length = self._length, self._length + keys.shape[2]
+        if not start:
             self.lazy_initialization(keys, values)
-            self._reserved = [
-                new.new_empty(*new.shape[:2], self._capacity, new.shape[3])
-                for new in (keys, values)
-            ]
-        end = start + keys.shape[2]
-        for reserved, new in zip(self._reserved, (keys, values), strict=True):
-            reserved[:, :, start:end] = new
-        return self._expose(end)
-
-    def reorder_cache(self, rows: Tensor) -> None:
-        self._reserved = [reserved.index_select(0, rows) for reserved in self._reserved]
-        self._expose(self.get_seq_length())
-
-    def _expose(self, length: int) -> tuple[Tensor, Tensor]:
-        self.keys, self.values = (reserved[:, :, :length] for reserved in self._reserved)
+            self.keys, self.values = keys.contiguous(), values.contiguous()
+            return self.keys, self.values
+        if more := places - self.keys.shape[2]:
+            self.keys = nn.functional.pad(self.keys, (0, 0, 0, more))
+            self.values = nn.functional.pad(self.values, (0, 0, 0, more))
+        self.keys[:, :, start : self._length] = keys
+        self.values[:, :, start : self._length] = values
         return self.keys, self.values

@@ -1,10 +1,15 @@
 """Where a model runs, and in which precision."""
 
+import ctypes
+import platform
+from functools import cache
+
 import torch
 
 from doc2lora_lab.errors import InputError
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def choose_device(name: str | torch.device = "auto") -> torch.device:
@@ -32,6 +37,18 @@ def choose_dtype(name: str | torch.dtype, device: torch.device) -> torch.dtype:
     if name not in _DTYPES:
         raise InputError(f"Unknown dtype {name!r}. Choose auto or one of: {', '.join(_DTYPES)}.")
     return _DTYPES[name]
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Have glibc keep up to 512 MB that this process frees, for the next layer to use.
+
+    It otherwise hands each layer's activations back to the system, and faults them in anew.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # The most that it accepts.
+        mallopt(_M_TRIM_THRESHOLD, 512 << 20)
 
 
 def _has_bfloat16(device: torch.device) -> bool:

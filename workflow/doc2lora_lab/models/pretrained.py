@@ -9,6 +9,7 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer
 
 from doc2lora_lab.errors import InputError, first_line
+from doc2lora_lab.models.attention import tune_for_cpu
 
 # What damaged weights raise, or weights of other sizes than their config's.
 LOAD_ERRORS = (OSError, ValueError, RuntimeError, EOFError, SafetensorError, pickle.UnpicklingError)
@@ -47,6 +48,7 @@ def read_model(
     # transformers would fill the gap with random numbers. An encoder's pooler is never used.
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
         raise _unreadable(folder, f"it has no weights for {missing[0]}")
+    tune_for_cpu(model)
     return model, tokenizer
 
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 _BATCH_SIZE = 32
+_TOKENS_IN_CPU_CACHE, _CHARACTERS_A_TOKEN = 2048, 4
 _NO_TOKEN_LIMIT = 8192
 """The limit for a model that states none, such as T5."""
 
@@ -45,6 +46,7 @@ class TextEncoder:
         from sentence_transformers import SentenceTransformer
         from sentence_transformers.sentence_transformer.modules import Pooling
 
+        from doc2lora_lab.models.attention import tune_for_cpu
         from doc2lora_lab.models.devices import choose_device, choose_dtype
         from doc2lora_lab.models.pretrained import LOAD_ERRORS
 
@@ -90,7 +92,8 @@ class TextEncoder:
             encoder.set_pooling_include_prompt(False)
         if pooling is not None:
             next(part for part in encoder if isinstance(part, Pooling)).pooling_mode = pooling
-        return cls(encoder.to(where), prompt)
+        tune_for_cpu(encoder.to(where)[0].model)
+        return cls(encoder, prompt)
 
     def embed(self, texts: Sequence[str], max_tokens: int | None = None) -> "Tensor":
         import torch
@@ -111,7 +114,14 @@ class TextEncoder:
             convert_to_tensor=True,
             show_progress_bar=False,
         )
-        vectors, self._batch_size = shrinking(lambda n: encode(batch_size=n), self._batch_size)
+        size = self._batch_size
+        if self._encoder.device.type == "cpu":
+            longest = max(map(len, row)) // _CHARACTERS_A_TOKEN + 1
+            tokens = min(longest, self._encoder.max_seq_length, _TOKENS_IN_CPU_CACHE)
+            size = min(size, _TOKENS_IN_CPU_CACHE // tokens)
+        vectors, fitted = shrinking(lambda n: encode(batch_size=n), size)
+        if fitted < size:
+            self._batch_size = fitted
         # Indexing copies, which also makes the result an ordinary tensor that autograd accepts.
         return vectors.float().cpu()[[row[text] for text in texts]][:, None, None]
 

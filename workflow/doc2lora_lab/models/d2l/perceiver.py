@@ -88,8 +88,9 @@ class Perceiver:
     def resample(self, context: Tensor, mask: Tensor) -> Tensor:
         """Rows [n, L, r, d] from standardised context [n, L, T, d] and its real tokens [n, T]."""
         texts, layers = context.shape[:2]
-        mask = mask.repeat_interleave(layers, dim=0)[:, None]
-        encoded = self._stack("encoder", self._sizes.blocks, context.flatten(0, 1), mask)
+        bias = torch.where(mask, context.new_zeros(()), -torch.inf)
+        bias = bias.repeat_interleave(layers, dim=0)[:, None]
+        encoded = self._stack("encoder", self._sizes.blocks, context.flatten(0, 1), bias)
         rows = self._stack("decoder", 1, self.standardize(encoded), None)
         return rows.unflatten(0, (texts, layers))
 
@@ -110,18 +111,18 @@ class Perceiver:
             rows = rows + norm(linear(hidden, f"{name}.3"), f"{name}.4")
         return rows
 
-    def _stack(self, stack: str, depth: int, context: Tensor, mask: Tensor | None) -> Tensor:
+    def _stack(self, stack: str, depth: int, context: Tensor, bias: Tensor | None) -> Tensor:
         x = self._weights[f"{stack}.latents_q"].expand(len(context), -1, -1)
         for index in range(depth):
             block = f"{stack}.layers.{index}"
             queries = self._rms(x, f"{block}.input_latents_layernorm")
-            attended = self._attend(queries, context, mask, block)
+            attended = self._attend(queries, context, bias, block)
             x = x + self._rms(attended, f"{block}.post_attention_layernorm")
             update = self._glu(self._rms(x, f"{block}.pre_ff_layernorm"), f"{block}.mlp")
             x = x + self._rms(update, f"{block}.post_ff_layernorm")
         return self._rms(x, f"{stack}.layernorm")
 
-    def _attend(self, x: Tensor, context: Tensor, mask: Tensor | None, block: str) -> Tensor:
+    def _attend(self, x: Tensor, context: Tensor, bias: Tensor | None, block: str) -> Tensor:
         """Cross-attention that never forms a token's key or value.
 
         q·(c Wkᵀ) = (q Wk)·c, and a weighted sum of c Wvᵀ is that of c, times Wvᵀ. There are far
@@ -130,20 +131,20 @@ class Perceiver:
         texts, rows, channels = x.shape
         gain = self._weights[f"{block}.input_context_layernorm.weight"]
         to_key, to_value = (
-            (self._weights[f"{block}.self_attn.{name}.weight"] * gain)
+            (self._weights[f"{block}.self_attn.{name}.weight"] * (gain * scale))
             .to(self._dtype)
             .view(_KEY_VALUE_HEADS, _HEAD_SIZE, channels)
-            for name in ("k_proj", "v_proj")
+            for name, scale in [("k_proj", _HEAD_SIZE**-0.5), ("v_proj", 1)]
         )
         # b: text, q: query, g: key/value head, h: query head of that group, e: its size, d: channel
         queries = self._linear(x, f"{block}.self_attn.q_proj")
         queries = queries.view(texts, rows, _KEY_VALUE_HEADS, -1, _HEAD_SIZE)
         queries = torch.einsum("bqghe,ged->bqghd", queries, to_key)
         # Plain products: at this width the fused attention kernel is slower on a CPU.
-        scores = (queries.flatten(1, 3) @ context.mT).float() * _HEAD_SIZE**-0.5
-        if mask is not None:
-            scores.masked_fill_(~mask, -torch.inf)
-        pooled = scores.softmax(-1).to(self._dtype) @ context
+        scores = queries.flatten(1, 3) @ context.mT
+        if bias is not None:
+            scores += bias
+        pooled = scores.softmax(-1) @ context
         heads = torch.einsum("bqghd,ged->bqghe", pooled.view(queries.shape), to_value)
         return self._linear(heads.flatten(2), f"{block}.self_attn.o_proj")
 
