@@ -41,7 +41,7 @@ def test_a_worker_halves_its_batch():
 
 
 def test_training_names_the_setting_instead(tmp_path, monkeypatch):
-    monkeypatch.setattr(Transform, "weigh_layers", run_out)
+    monkeypatch.setattr(Transform, "channel_map", run_out)
     with pytest.raises(InputError, match="batch_size_by_space` below 256"):
         train(
             lambda at: np.ones((len(at), 1, 2), np.float16),

@@ -11,6 +11,7 @@ from scipy.special import logsumexp
 from doc2lora_lab import Doc2Lora
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.transform.model import Transform
+from doc2lora_lab.transform.rotation import skew_exp
 from doc2lora_lab.transform.training import Recipe, info_nce, train, training_device
 
 CPU = torch.device("cpu")
@@ -64,13 +65,26 @@ def test_the_round_trip_decodes_to_the_same_text(reference):
 
 
 def test_info_nce_scores_all_positives_and_an_anchors_own_negatives():
-    z = torch.nn.functional.normalize(torch.randn(4, 5, 6), dim=-1)
-    a, p, hard, easy = z.numpy()
+    z = torch.randn(4, 5, 6)
+    z[2, 0] = 0
+    a, p, hard, easy = torch.nn.functional.normalize(z, dim=-1).numpy()
     losses = [
         logsumexp(np.array([*p, hard[i], easy[i]]) @ a[i] / 0.05) - a[i] @ p[i] / 0.05
         for i in range(5)
     ]
-    assert info_nce(z, 0.05).item() == pytest.approx(np.mean(losses), rel=1e-5)
+    for parts in [z], z.split(4, dim=-1):
+        assert info_nce(parts, 0.05).item() == pytest.approx(np.mean(losses), rel=1e-5)
+
+
+@given(st.integers(1, 40), st.sampled_from([0, 1e-3, 0.1, 0.3, 1, 5]), st.integers(0, 999))
+def test_the_rotation_and_its_gradient_are_torchs_own(channels, scale, seed):
+    torch.manual_seed(seed)
+    p, direction = torch.randn(2, channels, channels, dtype=torch.float64)
+    p = (scale * p).requires_grad_()
+    ours, theirs = (exp(p - p.T) for exp in (skew_exp, torch.linalg.matrix_exp))
+    torch.testing.assert_close(ours, theirs, atol=1e-7, rtol=0)
+    gradients = [torch.autograd.grad(rotation, p, direction) for rotation in (ours, theirs)]
+    torch.testing.assert_close(*gradients, atol=1e-6, rtol=0)
 
 
 @pytest.fixture

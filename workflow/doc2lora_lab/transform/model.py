@@ -6,6 +6,8 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from doc2lora_lab.transform.rotation import skew_exp
+
 
 class Transform(nn.Module):
     """Acts on points [n, layers, rank, channels] and on pooled points [n, layers, channels].
@@ -20,21 +22,21 @@ class Transform(nn.Module):
         self.log_sigma = nn.Parameter(torch.zeros(channels))
         self.log_a = nn.Parameter(torch.zeros(layers))
 
-    def rotation(self, dtype: torch.dtype = torch.float32) -> Tensor:
-        generator = self.generator.to(dtype)
+    def rotation(self) -> Tensor:
+        """R in float64, orthogonal to well below float32's precision, so the round trip holds."""
+        generator = self.generator.double()
         return torch.linalg.matrix_exp(generator - generator.T)
 
     def channel_map(self) -> Tensor:
         """C = R · diag(σ)."""
-        return self.rotation() * self.log_sigma.exp()
+        return skew_exp(self.generator - self.generator.T) * self.log_sigma.exp()
 
     def forward(self, v: Tensor) -> Tensor:
-        # Float64 keeps R orthogonal to well below float32's precision, so the round trip holds.
-        rotated = v.double() @ self.rotation(torch.float64)
+        rotated = v.double() @ self.rotation()
         return (rotated * self._scales(v)).to(v.dtype)
 
     def inverse(self, v: Tensor) -> Tensor:
-        return (v.double() / self._scales(v) @ self.rotation(torch.float64).T).to(v.dtype)
+        return (v.double() / self._scales(v) @ self.rotation().T).to(v.dtype)
 
     def weigh_layers(self, pooled: Tensor, average: bool) -> Tensor:
         """a_l · V_l; with `average`, their mean [n, 1, channels], to which C is applied once."""

@@ -1,6 +1,6 @@
 """Trains g_θ with InfoNCE on citation tuples (appendix C)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,22 +9,48 @@ from torch import Tensor
 from torch.nn import functional
 
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.models.devices import keep_freed_memory
 from doc2lora_lab.progress import Progress
 from doc2lora_lab.store.files import atomic
 from doc2lora_lab.transform.model import Transform
 from doc2lora_lab.transform.recipe import Recipe
 
 
-def info_nce(z: Tensor, temperature: float) -> Tensor:
-    """Each anchor against all positives and its own two negatives. `z` is [4, batch, width]."""
-    anchors, positives, hard, easy = z
-    own_negatives = [(anchors * negatives).sum(-1, keepdim=True) for negatives in (hard, easy)]
-    logits = torch.cat([anchors @ positives.T, *own_negatives], dim=1) / temperature
-    return functional.cross_entropy(logits, torch.arange(len(anchors), device=z.device))
+def info_nce(parts: Iterable[Tensor], temperature: float) -> Tensor:
+    """Each anchor's cosine with all positives and with its own two negatives.
+
+    The vectors come in parts [4, batch, width], which are never joined or normalised: their
+    products add up, and only those are divided by the norms.
+    """
+    products, squares = [], []
+    for part in parts:
+        anchors, positives, *negatives = part
+        own = [torch.linalg.vecdot(anchors, negative)[:, None] for negative in negatives]
+        products.append(torch.cat([anchors @ positives.T, *own], dim=1))
+        squares.append(torch.linalg.vecdot(part, part))
+    # A vector of zeros has a cosine of zero with all others.
+    inverse_norms = torch.stack(squares).sum(0).clamp(min=1e-24).rsqrt()
+    of_others = torch.cat([inverse_norms[1].expand(len(anchors), -1), inverse_norms[2:].T], dim=1)
+    logits = torch.stack(products).sum(0) * inverse_norms[0, :, None] * of_others / temperature
+    return functional.cross_entropy(logits, torch.arange(len(logits), device=logits.device))
+
+
+def _adapted(transform: Transform, pooled: Tensor, average_layers: bool) -> Iterator[Tensor]:
+    """g_θ of a batch's pooled points [4 · batch, layers, channels], in parts for `info_nce`."""
+    channel_map, shape = transform.channel_map(), (4, len(pooled) // 4, -1)
+    if average_layers:
+        yield (transform.weigh_layers(pooled.float(), average=True) @ channel_map).view(shape)
+        return
+    # One layer at a time stays in a CPU's cache.
+    at_once = 1 if pooled.device.type == "cpu" else pooled.shape[1]
+    weights = transform.log_a.exp()[:, None].split(at_once)
+    for layers, a in zip(pooled.split(at_once, dim=1), weights, strict=True):
+        # Weighed before the product, the points would need a gradient: a third product as large.
+        yield (layers.float().contiguous() @ channel_map * a).view(shape)
 
 
 def training_device(chosen: torch.device) -> torch.device:
-    """torch has no matrix exponential for MPS."""
+    """Training has not been tried on MPS."""
     return torch.device("cpu") if chosen.type == "mps" else chosen
 
 
@@ -41,6 +67,7 @@ def train(
 
     `tuples` is [n, 4]: anchor, positive, hard and easy negative, as positions for `pooled`.
     """
+    keep_freed_memory()
     transform = Transform(*pooled(tuples[0]).shape[1:]).to(device)
     optimiser = torch.optim.Adam(transform.parameters(), lr=recipe.learning_rate)
     losses = _resume(checkpoint, transform, optimiser)
@@ -52,10 +79,8 @@ def train(
         )
         optimiser.zero_grad()
         try:
-            vectors = torch.from_numpy(pooled(tuples[drawn].T.ravel())).to(device).float()
-            weighed = transform.weigh_layers(vectors, recipe.average_layers)
-            adapted = (weighed @ transform.channel_map()).view(4, recipe.batch_size, -1)
-            loss = info_nce(functional.normalize(adapted, dim=-1), recipe.temperature)
+            vectors = torch.from_numpy(pooled(tuples[drawn].T.ravel())).to(device)
+            loss = info_nce(_adapted(transform, vectors, recipe.average_layers), recipe.temperature)
             loss.backward()
         except torch.OutOfMemoryError as error:
             raise InputError(
