@@ -1,6 +1,15 @@
 import pytest
 import torch
-from support.golden import EMBEDDINGS, LOGITS, STATES, Golden, assert_close, last_logits
+from support.golden import (
+    DEVICES,
+    EMBEDDINGS,
+    LOGITS,
+    STATES,
+    Golden,
+    assert_close,
+    cosines,
+    last_logits,
+)
 
 from doc2lora_lab import Doc2Lora, mix
 from doc2lora_lab.models.d2l.features import read_features, wrap_document, wrap_prompt
@@ -14,9 +23,14 @@ def golden(request, reference):
     return Golden(reference / "golden" / f"d2l_{request.param}")
 
 
+@pytest.fixture(scope="module", params=DEVICES)
+def device(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def model(golden):
-    return Doc2Lora.load(golden.folder, golden.base, "cpu", "float32")
+def model(golden, device):
+    return Doc2Lora.load(golden.folder, golden.base, device, "float32")
 
 
 def test_token_ids(golden, model):
@@ -35,14 +49,15 @@ def test_features_in_a_padded_batch(golden, model):
         assert_close(features[:, real], golden.tensors[f"{name}.features"], STATES)
 
 
-def test_perceiver_stages(golden, model):
+def test_perceiver_stages(golden, model, device):
     perceiver, expected = model._encoder._perceiver, golden.tensors
-    context = perceiver.project(expected["doc0.features"])
+    context = perceiver.project(expected["doc0.features"].to(device))
     assert_close(context, expected["doc0.projected"], STATES)
     context = perceiver.standardize(context)
     encoded = perceiver._stack("encoder", golden.cases["dims"]["num_blocks"], context, None)
     assert_close(encoded, expected["doc0.encoder_out"], STATES)
-    rows = perceiver.resample(context[None], torch.ones(1, context.shape[1], dtype=torch.bool))
+    real = torch.ones(1, context.shape[1], dtype=torch.bool, device=device)
+    rows = perceiver.resample(context[None], real)
     assert_close(rows[0], expected["doc0.decoder_out"], STATES)
     assert_close(perceiver.pre_head(rows)[0], expected["doc0.prehead_out"], STATES)
 
@@ -61,8 +76,8 @@ def test_truncation_cuts_the_wrapped_text(golden, model):
     assert_close(z[case["document"]], golden.tensors["truncated.latent"], EMBEDDINGS)
 
 
-def test_adapter_factors(golden, model):
-    z = golden.stack("{}.latent", DOCUMENTS)
+def test_adapter_factors(golden, model, device):
+    z = golden.stack("{}.latent", DOCUMENTS).to(device)
     factors = model._head.for_decoding(z, torch.float32)
     torch.testing.assert_close(model._head(z), factors)
     for name, factor in zip("AB", factors, strict=True):
@@ -103,20 +118,20 @@ def test_answers_alone_and_among_other_prompts(golden, model):
     assert model.decode(points.repeat_interleave(3, 0), prompts, golden.budget)[::3] == expected
 
 
-def test_sakana_wrapping(golden):
-    model = Doc2Lora.load(golden.folder, golden.base, "cpu", "float32", wrapping="sakana")
+def test_sakana_wrapping(golden, device):
+    model = Doc2Lora.load(golden.folder, golden.base, device, "float32", wrapping="sakana")
     z = model.embed(golden.texts)
     assert_close(z, golden.stack("{}.latent_sakana", DOCUMENTS), EMBEDDINGS)
     expected = golden.answers(model._decoder.tokenizer, ["sakana"])
     assert model.decode(z[:1], golden.prompt, golden.budget) == expected
 
 
-def test_bfloat16_stays_close(golden):
-    model = Doc2Lora.load(golden.folder, golden.base, "cpu", "bfloat16")
+def test_bfloat16_stays_close(golden, device):
+    model = Doc2Lora.load(golden.folder, golden.base, device, "bfloat16")
     z = model.embed(golden.texts)
     assert z.dtype == torch.float32
     assert (z * golden.stack("{}.latent", DOCUMENTS)).sum(-1).min() > 0.99
     with model._attach(z):
         logits = last_logits(model._decoder, [golden.cases["prompt_ids_stock"]] * len(z))
     expected = golden.stack("decode.{}.logits", DOCUMENTS)
-    assert torch.cosine_similarity(logits.float(), expected, dim=-1).mean() > 0.98
+    assert cosines(logits, expected).mean() > 0.98

@@ -1,6 +1,15 @@
 import pytest
 import torch
-from support.golden import EMBEDDINGS, LOGITS, STATES, Golden, assert_close, last_logits
+from support.golden import (
+    DEVICES,
+    EMBEDDINGS,
+    LOGITS,
+    STATES,
+    Golden,
+    assert_close,
+    cosines,
+    last_logits,
+)
 
 from doc2lora_lab.models.icae import Icae
 from doc2lora_lab.models.t2l import TextToLora
@@ -8,19 +17,24 @@ from doc2lora_lab.models.t2l import TextToLora
 DOCUMENTS = ["doc0", "doc1", "doc2"]
 
 
+@pytest.fixture(scope="module", params=DEVICES)
+def device(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def icae(reference):
+def icae(reference, device):
     golden = Golden(reference / "golden" / "icae")
-    return golden, Icae.load(golden.folder / "icae.safetensors", golden.base, "cpu", "float32")
+    return golden, Icae.load(golden.folder / "icae.safetensors", golden.base, device, "float32")
 
 
 @pytest.fixture(scope="module")
-def t2l(reference):
+def t2l(reference, device):
     golden = Golden(reference / "golden" / "t2l")
 
-    def load(stage, order=None):
+    def load(stage, order=None, dtype="float32"):
         encoder = golden.folder / "encoder"
-        return TextToLora.load(golden.folder, golden.base, encoder, stage, order, "cpu", "float32")
+        return TextToLora.load(golden.folder, golden.base, encoder, stage, order, device, dtype)
 
     return golden, load
 
@@ -52,6 +66,23 @@ def test_icae_answers_and_logits(icae):
     inputs = model._inputs(points, [golden.prompt] * len(points))
     assert model._model.generate_ids(inputs, golden.budget) == golden.greedy_ids(cases)
     assert_close(last_logits(model._model, inputs), golden.stack("decode.{}.logits", cases), LOGITS)
+
+
+def test_icae_in_bfloat16_stays_close(icae, device):
+    golden, _ = icae
+    model = Icae.load(golden.folder / "icae.safetensors", golden.base, device, "bfloat16")
+    z = model.embed(golden.texts[:4])
+    assert cosines(model.pool(z), golden.stack("doc{}.slots", range(4))).mean() > 0.99
+    logits = last_logits(model._model, model._inputs(z[:1], [golden.prompt]))
+    assert cosines(logits, golden.stack("decode.{}.logits", ["doc0"])).mean() > 0.98
+
+
+def test_t2l_in_bfloat16_stays_close(t2l):
+    golden, load = t2l
+    model = load("task", dtype="bfloat16")
+    with model._attach(model.embed(golden.texts)):
+        logits = last_logits(model._decoder, [golden.cases["prompt_ids"]] * len(DOCUMENTS))
+    assert cosines(logits, golden.stack("decode.{}.logits", DOCUMENTS)).mean() > 0.98
 
 
 @pytest.mark.parametrize(("stage", "name"), [("encoder", "e0"), ("task", "e1")])

@@ -6,6 +6,7 @@ import torch
 from safetensors.torch import load_file
 
 EMBEDDINGS, STATES, LOGITS = 2e-5, 1e-4, 5e-4
+DEVICES = ["cpu", *(["cuda"] if torch.cuda.is_available() else [])]
 
 
 class Golden:
@@ -28,7 +29,11 @@ class Golden:
 
 
 def assert_close(actual, expected, atol):
-    torch.testing.assert_close(actual, expected, rtol=1e-4, atol=atol)
+    torch.testing.assert_close(actual.cpu(), expected, rtol=1e-4, atol=atol)
+
+
+def cosines(actual, expected):
+    return torch.cosine_similarity(actual.float().cpu(), expected, dim=-1)
 
 
 def last_logits(model, prompts):
