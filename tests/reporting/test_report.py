@@ -53,6 +53,18 @@ def test_what_did_not_run_is_left_out_and_its_reason_given_once():
     assert r"\textbf{Table 4, Table 5, Figure 2:} no method." in as_document(report)
 
 
+def test_claims_that_were_not_checked_move_to_what_was_not_run():
+    claims = {"A": ("supported", "x"), "B": ("not run", "no ICAE"), "C": ("not run", "no ICAE")}
+    cells = [
+        Cell(claim, column, text=text)
+        for claim, texts in claims.items()
+        for column, text in zip(["Verdict", "Compared"], texts, strict=True)
+    ]
+    report = report_of({"claims": Summary("Claims", "", cells, not_run=["2 claims (no ICAE)"])})
+    assert report.sections()[0].exhibits[0].summary.rows == ["A"]
+    assert [gap.reasons for gap in report.gaps(ran=True)] == [["no ICAE: B; C"]]
+
+
 @pytest.mark.parametrize(
     ("comparison", "disclaimed"),
     [(None, True), (Cell("", "Status", text="not comparable"), True), (Cell("", "", 0.5), False)],

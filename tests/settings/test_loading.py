@@ -36,6 +36,8 @@ def load(name, /, **changes):
         ({"spaces": {"new": {"model": "x"}}}, "spaces.new: needs a `kind`"),
         ({"spaces": {"e5": {"template": "{title.__class__}"}}}, "no other braces"),
         ({"spaces": {"e5": {"label": "MiniLM"}}}, "two spaces have the label 'MiniLM'"),
+        ({"spaces": {"e5": {"label": "No text"}}}, "'No text', which names a control"),
+        ({"methods": {"keyllm": {"label": "Unrelated abstracts"}}}, "which names a control"),
         ({"spaces": {"e5": {"template": "{{title}} {abstract}"}}}, "no other braces"),
         ({"spaces": {"e5": {"template": {"title": None}}}}, "put it in double quotes"),
         ({"spaces": {"e5": {"template": r"{title}\n{abstract}"}}}, "only between double quotes"),

@@ -37,6 +37,12 @@ def test_the_protocols(protocol, caps, among, references):
     assert (plan.usages["t2l"].prompt == LABEL_PROMPT) == (protocol == "appendix")
 
 
+def test_table_3_gives_a_single_document_no_upper_bound():
+    rows = plan_of().study().descriptions
+    assert rows["keyllm"]["Documents per node"] == "1, most central"
+    assert rows["icae"]["Documents per node"] == "up to 8, most central"
+
+
 def test_no_method_stands_in_for_the_one_under_study():
     plan = plan_of(skip=["d2l"])
     assert plan.runs("round_robin") and not plan.runs("incoherent") and not plan.runs("length")

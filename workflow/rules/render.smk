@@ -32,6 +32,7 @@ rule write_stamps:
 TARGETS = {
     **{name: multiext(TABLE.format(name=name), ".csv", ".md", ".tex") for name in TABLES},
     **{name: figure_files(name) for name in FIGURES},
+    "report": rules.render_report.output,
 }
 
 

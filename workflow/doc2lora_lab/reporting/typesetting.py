@@ -7,17 +7,21 @@ LINE = 108
 """What fits across a page in the normal size. A wider table is scaled down."""
 
 _GUTTER = 3
-_NARROWEST = 18
+_NARROWEST = 28
+_LONGEST_WORD = 60
 _LINES_ON_A_PAGE = 42
 
 
 def column_widths(grid: Sequence[Sequence[str]], wraps: Sequence[bool]) -> list[int]:
     """The widest columns that may wrap are narrowed until the table fits. Headers always wrap."""
-    natural = [
-        max(map(len, [*cells, *header.split(), " "])) for header, *cells in zip(*grid, strict=True)
-    ]
+    columns = list(zip(*grid, strict=True))
+    whole = [max(map(len, [*cells, *header.split(), " "])) for header, *cells in columns]
+    words = [max(map(len, " ".join(column).split()), default=1) for column in columns]
     for limit in range(LINE, _NARROWEST - 1, -1):
-        widths = [min(n, limit) if wrap else n for n, wrap in zip(natural, wraps, strict=True)]
+        widths = [
+            min(width, max(limit, min(word, _LONGEST_WORD))) if wrap else width
+            for width, word, wrap in zip(whole, words, wraps, strict=True)
+        ]
         if _total(widths) <= LINE:
             break
     return widths

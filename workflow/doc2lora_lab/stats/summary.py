@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from doc2lora_lab.stats.bootstrap import Estimate
 
 FORMAT = 1
+NOT_RUN = "not run"
 
 
 def shortened(text: str, characters: int) -> str:
@@ -87,7 +88,7 @@ class Summary:
 
     @property
     def has_results(self) -> bool:
-        return any(cell.value is not None or cell.text != "not run" for cell in self.cells)
+        return any(cell.value is not None or cell.text != NOT_RUN for cell in self.cells)
 
     @classmethod
     def joined(cls, title: str, caption: str, parts: Sequence["Summary"]) -> "Summary":

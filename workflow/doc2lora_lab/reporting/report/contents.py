@@ -1,14 +1,22 @@
 """What the report says, whichever format it is written in."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal, TypedDict
 
 from doc2lora_lab.reporting.report.mixtures import MixedPair
-from doc2lora_lab.reporting.report.outline import COMPARISON, FIGURES, SLIDER, TOPICS, Topic, panels
-from doc2lora_lab.stats.summary import Summary
+from doc2lora_lab.reporting.report.outline import (
+    CLAIMS,
+    COMPARISON,
+    FIGURES,
+    SLIDER,
+    TOPICS,
+    Topic,
+    panels,
+)
+from doc2lora_lab.stats.summary import NOT_RUN, Summary
 
 PAPER = "Doc2LoRA Provides Decodable Representations of Scientific Ideas"
 AUTHORS = "Mansuri, Zachariah and Kojaku"
@@ -52,6 +60,8 @@ class Exhibit:
     summary: Summary
     """A figure's has the cells and footnotes of all its panels."""
     heading: str = ""
+    omitted: Sequence[str] = ()
+    """Rows that it does not show, with the reasons."""
 
     @property
     def number(self) -> str:
@@ -75,7 +85,8 @@ class Exhibit:
 
     @property
     def gaps(self) -> list[str]:
-        stated = list(dict.fromkeys(reason.rstrip(".") for reason in self.summary.not_run))
+        reasons = self.omitted or self.summary.not_run
+        stated = list(dict.fromkeys(reason.rstrip(".") for reason in reasons))
         if stated or self.ran:
             return stated
         return [_NO_COUNTERPART if self.name == COMPARISON else "there was nothing to score"]
@@ -108,14 +119,14 @@ class Report:
     """Of the mixed papers, by id. A bundle has none."""
 
     def __post_init__(self) -> None:
-        left = {name: ("table", self.summaries[name]) for name in self.tables}
-        left |= {name: ("figure", self._panels(name)) for name in self.figures}
-        left |= {SLIDER: ("slider", _SLIDER)} if self.pairs else {}
+        left = {name: _table(name, self.summaries[name]) for name in self.tables}
+        left |= {name: Exhibit(name, "figure", self._panels(name)) for name in self.figures}
+        left |= {SLIDER: Exhibit(SLIDER, "slider", _SLIDER)} if self.pairs else {}
         self._all = [
             Section(
                 topic,
                 [
-                    Exhibit(name, *left.pop(name), heading)  # type: ignore[arg-type]
+                    replace(left.pop(name), heading=heading)
                     for pattern, heading in topic.exhibits.items()
                     for name in [name for name in left if fnmatchcase(name, pattern)]
                 ],
@@ -181,3 +192,18 @@ class Report:
         parts = [self.summaries[each] for each in panels(name)]
         worded = FIGURES.get(name) or parts[0]
         return Summary.joined(worded.title, worded.caption, parts)
+
+
+def _table(name: str, summary: Summary) -> Exhibit:
+    """Claims that could not be checked would bury the others, so they join what was not run."""
+    if name != CLAIMS:
+        return Exhibit(name, "table", summary)
+    unchecked = {cell.row for cell in summary.cells if cell.text == NOT_RUN}
+    # A row's last cell gives the reason.
+    reasons = {cell.row: cell.text for cell in summary.cells if cell.row in unchecked}
+    omitted = [
+        f"{reason}: {'; '.join(row for row in reasons if reasons[row] == reason)}"
+        for reason in dict.fromkeys(reasons.values())
+    ]
+    checked = [cell for cell in summary.cells if cell.row not in unchecked]
+    return Exhibit(name, "table", replace(summary, cells=checked), omitted=omitted)

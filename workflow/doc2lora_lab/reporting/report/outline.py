@@ -17,6 +17,7 @@ class FigureOutline(NamedTuple):
     summaries: list[str]
 
 
+CLAIMS = "claims"
 COMPARISON = "comparison"
 """The table that has numbers only on the paper's corpora and models."""
 SLIDER = "slider"
@@ -49,8 +50,9 @@ TOPICS = [
     Topic(
         "findings",
         "Do the paper's claims hold here?",
-        "Each claim is checked on this run's own corpora and models.",
-        {"claims": "", COMPARISON: "", "corpus_differences": ""},
+        "Each claim is checked on this run's own corpora and models. Those that it cannot check "
+        "are listed under “What was not run”.",
+        {CLAIMS: "", COMPARISON: "", "corpus_differences": ""},
     ),
     Topic(
         "search",
