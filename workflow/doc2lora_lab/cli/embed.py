@@ -31,6 +31,5 @@ def embed(
         from doc2lora_lab.explore.search import write_vectors
 
         read = Papers(encoder.choice.corpus)
-        read.announce()
         write_vectors(out, read.ids, encoder.vectors(read))
     results.wrote(out)

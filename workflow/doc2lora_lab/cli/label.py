@@ -60,9 +60,10 @@ def label(
         from doc2lora_lab.explore.labeling import Labeling
 
         labeling = Labeling(encoder, by, clusters, top, scale, prompt)
+        table = labeling.table()
         if members:
             results.write_table(labeling.members(), members)
         if picture:
-            labeling.draw(picture)
+            labeling.write_map(picture)
             results.wrote(picture)
-    results.deliver(labeling.table(), out, as_json)
+    results.deliver(table, out, as_json)

@@ -32,6 +32,5 @@ def search(
         from doc2lora_lab.explore.search import ranked
 
         read = Papers(encoder.choice.corpus)
-        read.announce()
         found = ranked(read, encoder.vectors(read), encoder.query(query), top)
     results.deliver(found, out, as_json)

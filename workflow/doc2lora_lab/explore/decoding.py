@@ -17,8 +17,9 @@ from doc2lora_lab.explore.encoder import Encoder
 from doc2lora_lab.explore.latents import Recalling
 from doc2lora_lab.explore.papers import Papers
 from doc2lora_lab.models.points import mix
-from doc2lora_lab.progress import Progress
+from doc2lora_lab.progress import Progress, say
 from doc2lora_lab.settings.methods import SpaceMethod
+from doc2lora_lab.settings.spaces import D2lSpace
 from doc2lora_lab.steps.generation_keys import made_by
 from doc2lora_lab.steps.layout import STORE
 
@@ -42,6 +43,7 @@ def label_groups(
         points.store_large(requests)
         labels += [clean(raw, usage.cleanup, usage.max_chars) for raw in decoder.generate(requests)]
         progress.advance(len(chunk))
+    _warn_if_small(encoder.choice)
     return labels
 
 
@@ -54,7 +56,13 @@ def describe_mixtures(
     for chunk in batched(weights_b, _AT_ONCE):
         points = [mix(first, second, weight, choice.space.has_unit_rows) for weight in chunk]
         texts += space.decode(torch.stack(points), prompt or mixing.prompt, mixing.max_new_tokens)
+    _warn_if_small(choice)
     return [text.strip() for text in texts]
+
+
+def _warn_if_small(choice: Choice) -> None:
+    if isinstance(choice.space, D2lSpace) and choice.space.checkpoint is None:
+        say("D2L-small learnt from biomedical papers and is weak elsewhere. It invents details.")
 
 
 def _usage(choice: Choice, prompt: str | None) -> Usage:

@@ -69,8 +69,10 @@ class Encoder:
     def vectors(self, papers: Papers) -> SearchVectors:
         """Embeds the shards that the store lacks."""
         choice, receipt = self.choice, self._scratch / "embeddings.json"
+        record = self.record
         if self._transform:
             self._require_same_model()
+        papers.announce()
         averaged, files = choice.space.averages_layers, choice.space.vector_files()
         embedding = self._plan.embedding(choice.space_name, choice.corpus_name)
         variants = self._plan.variants(choice.space_name) if averaged else []
@@ -80,7 +82,7 @@ class Encoder:
             parts=1,
             device=choice.settings.device,
             corpus=papers.manifest,
-            model=self.record,
+            model=record,
             buckets=papers.buckets,
             receipt=receipt,
             transforms=[path for path in map(self._receipt, variants) if path.exists()],
@@ -123,8 +125,9 @@ class Encoder:
             raise InputError("A g_θ belongs to a config's space. Give --space, not --checkpoint.")
         if not receipt.exists():
             raise InputError(
-                f"No g_θ has been trained for {name} in {self._run.absolute()}. Train it with "
-                "`doc2lora-lab run table2 --config FILE`, and give that --config here."
+                f"No g_θ has been trained for {name} in {self._run.absolute()}. "
+                "`doc2lora-lab run table7 --config FILE` trains one for each benchmarked space; "
+                "give that --config here too."
             )
         if reason := read_receipt(receipt).get("not_run"):
             raise InputError(f"No g_θ could be trained for {name}: {reason}.")
@@ -135,5 +138,5 @@ class Encoder:
         if not trained_on.exists() or identity(trained_on) != identity(self.record):
             raise InputError(
                 f"The g_θ of {self.choice.space_name} was trained on another model than the config "
-                "names now. Train it again with `doc2lora-lab run table2 --config FILE`."
+                "names now. Train it again with `doc2lora-lab run table7 --config FILE`."
             )

@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.experiments.labeling.members import draw, most_central
 from doc2lora_lab.explore.encoder import Encoder
 from doc2lora_lab.explore.papers import Papers
 from doc2lora_lab.progress import say
 from doc2lora_lab.stats.summary import shortened
 from doc2lora_lab.steps.models import description
+
+_SAMPLE = 2000
 
 
 class Labeling:
@@ -38,7 +41,6 @@ class Labeling:
         if not (clusters or self._groups):
             raise InputError(f"The column {by!r} of {papers.name} is empty.")
         encoder.decoder()  # Only loading it shows whether a user's own class decodes.
-        papers.announce()
         self._vectors = encoder.vectors(papers)
 
         from doc2lora_lab.explore.decoding import label_groups
@@ -54,8 +56,13 @@ class Labeling:
         self._labels = dict(zip(named, labels, strict=True))
 
     def table(self) -> pd.DataFrame:
-        rows = [(group, len(self._groups[group]), label) for group, label in self._labels.items()]
-        return pd.DataFrame(rows, columns=["group", "papers", "label"])
+        """With the title nearest each group's centre, against which to judge its label."""
+        rows = []
+        for group, label in self._labels.items():
+            (central,) = most_central(draw(self._groups[group], _SAMPLE, 0), 1, self._vectors)
+            title = self._papers.table.at[central, "title"]
+            rows.append((group, len(self._groups[group]), label, title))
+        return pd.DataFrame(rows, columns=["group", "papers", "label", "central_title"])
 
     def members(self) -> pd.DataFrame:
         """A row for each paper of each group. Groups beyond `top` have no label."""
@@ -65,7 +72,7 @@ class Labeling:
         titles = self._papers.table["title"].loc[ids].to_numpy()
         return pd.DataFrame({"paper_id": ids, "group": groups, "label": labels, "title": titles})
 
-    def draw(self, path: Path) -> None:
+    def write_map(self, path: Path) -> None:
         from doc2lora_lab.explore.clusters import lay_out, to_map
         from doc2lora_lab.reporting.paper_map import MAX_GROUPS, Region, draw_map
 
@@ -81,10 +88,12 @@ class Labeling:
             )
             for group, ids in shown.items()
         ]
+        sampled = f"{len(drawn):,} of the " * (len(drawn) < len(mask))
+        largest = f"The {len(shown)} largest of " * (len(shown) < len(self._groups))
         note = (
-            f"{len(drawn):,} of the {len(mask):,} papers in {self._papers.name}, with similar "
-            f"papers near each other. The {len(shown):,} largest of {len(self._groups):,} groups, "
-            f"with their sizes, named by {description(self._encoder.record)}."
+            f"{sampled}{len(mask):,} papers of {self._papers.name}; similar ones lie near each "
+            f"other. {largest}{len(self._groups):,} groups, with their sizes, named by "
+            f"{description(self._encoder.record)}."
         )
         draw_map(path, lay_out(self._components[mask]), regions, note)
 

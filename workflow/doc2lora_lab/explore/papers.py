@@ -1,6 +1,7 @@
 """A user's table as a corpus. The last few readings are kept, for the next command to start at."""
 
 import os
+import re
 import shutil
 import tempfile
 from dataclasses import replace
@@ -43,9 +44,16 @@ class Papers:
         assert isinstance(settings.source, TableSource)
         path, form = settings.source.papers, table_format(settings.source)
         self.name = terminal(path.name)
-        if by is not None:
-            form, self._values = _with_column(path, form, by)
-        folder = _reading(path, form, settings.shards)
+        try:
+            if by is not None:
+                form, self._values = _with_column(path, form, by)
+            folder = _reading(path, form, settings.shards)
+        except InputError as error:
+            # The readers' advice names settings, for which these commands have no options.
+            if not re.search("`|the settings", str(error)):
+                raise
+            where = "Settings go in a --config, which `doc2lora-lab init` writes."
+            raise InputError(f"{error} {where}") from error
         self.manifest, self.buckets = folder / _MANIFEST, folder / _BUCKETS
         self.corpus = Corpus(self.manifest)
         self.table = self.corpus.read("papers", ["paper_id", "title", "year"]).set_index("paper_id")

@@ -1,0 +1,157 @@
+"""Search and vectors, and the store that they share with `label` and the workflow."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from sklearn.metrics.pairwise import cosine_similarity
+from sklearn.preprocessing import normalize
+from support import planted, tiny_models
+from support.counting_space import logged
+from support.runs import Run, write_config
+from support.warm_python import warm_python
+
+from doc2lora_lab.explore import papers as reading
+from doc2lora_lab.explore.choices import choose
+from doc2lora_lab.settings.loading import load_settings
+from doc2lora_lab.steps.benchmark_plan import BenchmarkPlan
+from doc2lora_lab.steps.fit import read_transform
+
+
+def pooled(texts):
+    return np.array([[t.count("a") + t.count("c"), t.count("b") + t.count("d")] for t in texts]) / 2
+
+
+def embedded():
+    # "text" is how a user's class is asked for the shape of its points.
+    texts = [text for text in logged("calls", "embed") if text != "text"]
+    Path("calls").unlink(missing_ok=True)
+    return texts
+
+
+def test_the_best_match_comes_first_with_its_cosine(letters):
+    found = pd.DataFrame(letters("search", "papers.parquet", "abb", "--top", 3, "--json").json())
+    assert found["paper_id"].tolist() == ["008", "011", "009"]
+    expected = cosine_similarity(pooled(["abb"]), pooled(found["title"]))[0]
+    assert found["score"].tolist() == pytest.approx(expected, abs=1e-5)
+    lines = letters("search", "papers.parquet", "abb").out.splitlines()
+    assert lines[1].split() == ["1", "0.707", "008", "2001", "aaab"]
+    assert lines[3].split() == ["3", "0.614", "009", "aaaaab"]
+
+
+def test_vectors_are_read_back_by_a_vectors_space(lab, letters):
+    assert letters("embed", "papers.parquet", "--out", "first.parquet").out == ""
+    first, titles = pd.read_parquet("first.parquet"), pd.read_parquet("papers.parquet")["title"]
+    assert first["paper_id"].tolist() == ["007", "008", "009", "010", "011"]
+    np.testing.assert_allclose(np.stack(first["vector"]), normalize(pooled(titles)), atol=1e-6)
+    spaces = {"mine": {"kind": "vectors", "files": {"papers": "first.parquet"}}}
+    config = write_config(Path("mine.yaml"), {"spaces": spaces})
+    assert lab("embed", "papers.parquet", "--config", config, "--out", "again.parquet").status == 0
+    again = pd.read_parquet("again.parquet")
+    np.testing.assert_allclose(np.stack(again["vector"]), np.stack(first["vector"]), atol=1e-3)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_commands_embed_each_paper_once_in_any_order(letters, order):
+    commands = [
+        ["label", "papers.parquet", "--clusters", 2],
+        ["label", "papers.parquet", "--by", "themes"],
+        ["embed", "papers.parquet", "--out", "vectors.parquet"],
+        ["search", "papers.parquet", "query"],
+    ]
+    assert [letters(*command).status for command in commands[::order]] == [0] * 4
+    titles = [*pd.read_parquet("papers.parquet")["title"], "query"]
+    assert sorted(embedded()) == sorted(f"Title: {title}" for title in titles)
+
+
+def test_a_table_is_read_again_only_when_it_has_changed(letters, monkeypatch):
+    letters("search", "papers.parquet", "d")
+    with monkeypatch.context() as patch:
+        patch.setattr(reading, "read_own_papers", None)
+        assert letters("search", "papers.parquet", "d").status == 0
+    embedded()
+    pd.read_parquet("papers.parquet").replace({"title": {"cccc": "dddd"}}).to_parquet(
+        "papers.parquet"
+    )
+    assert letters("search", "papers.parquet", "d", "--json").json()[0]["title"] == "dddd"
+    assert "Title: aaaa" not in embedded()
+
+
+def test_without_a_config_the_keys_are_those_of_the_plainest_config():
+    corpora = {"mine": {"source": {"kind": "table", "papers": "papers.csv"}}}
+    plain = load_settings({"corpora": corpora, "spaces": {"d2l": {"kind": "d2l"}}})
+    ours, theirs = choose({}, "vectors", Path("papers.csv")), BenchmarkPlan(plain)
+    embedding = theirs.embedding("d2l", "mine")
+    assert (ours.template, ours.max_tokens) == (embedding.template, embedding.max_tokens)
+    assert ours.corpus.shards == plain.corpora["mine"].shards
+    assert (ours.space.options(), ours.space.names()) == (embedding.space.options(), {})
+
+
+def test_the_workflow_shares_its_store_and_its_transform(lab, letters, tmp_path):
+    made = pd.DataFrame(planted.papers(60, 0.5, 0))
+    made[["id", "title", "abstract"]].assign(
+        journal=made["topic"], references=made["references"].map(str)
+    ).to_csv("papers.csv", index=False)
+    base = tiny_models.language_model(tmp_path / "base", "mistral")
+    slots = tiny_models.icae_checkpoint(tmp_path / "icae", base, slots=2)
+    space = {"kind": "custom", "class": "letters.py:Letters", "options": {"log": "calls"}}
+    corpus = {"source": {"kind": "table", "papers": "papers.csv"}, "tasks": ["topic"], "shards": 2}
+    config = {
+        "corpora": {"papers": corpus},
+        "spaces": {
+            "texts": space,
+            "titles": space | {"template": "{title}"},
+            "icae": {"kind": "icae", "checkpoint": str(slots), "base_model": str(base)},
+        },
+        "max_tokens": 20,
+        "transform": {"steps": 3, "batch_size": 8, "learning_rate": 0.3},
+    }
+    given = ["--config", write_config(Path("run.yaml"), config)]
+    assert lab("label", "papers.csv", "--by", "journal", *given).status == 0
+    assert len(embedded()) == 60
+
+    run = Run(Path.cwd(), [Path("run.yaml")], "run")
+    with warm_python() as run.python:
+        owed = [
+            "transforms/titles/adapted",
+            *(f"embeddings/{s}/papers/all-0" for s in ("texts", "icae")),
+        ]
+        run.snakemake(*(f"results/run/{name}.json" for name in owed))
+    assert sorted(embedded()) == sorted(made["title"])
+    stored, query = run.stored("embeddings"), made["title"][0]
+
+    def search(space, *more):
+        asked = ["papers.csv", query, "--space", space, "--top", 60, "--json", *given, *more]
+        return pd.DataFrame(lab("search", *asked).json())
+
+    found = search("titles", "--adapted")
+    assert embedded() == [query]
+    g = read_transform(run.path("transforms/titles/adapted.json"))
+    adapted = g(torch.tensor(pooled([query, *found["title"]]))[:, None])[:, 0]
+    assert found["score"].tolist() == pytest.approx(
+        cosine_similarity(adapted[:1], adapted[1:])[0], abs=1e-5
+    )
+    assert (found["score"] - search("titles")["score"]).abs().max() > 0.01
+    # Cut after 20 tokens, a paper is the start of its title, and so the same as the query.
+    for more in ([], ["--adapted"]):
+        best = search("icae", *more).iloc[0]
+        assert (best["title"], best["score"]) == (query, pytest.approx(1, abs=1e-4))
+    assert run.stored("embeddings") == stored
+    assert lab("audit").status == 0
+
+    Path("letters.py").write_text(Path("letters.py").read_text() + "# changed")
+    assert "another model" in lab("search", "papers.csv", "a", "--adapted", *given).err
+
+
+@pytest.mark.parametrize("file", ["embeddings/*/vectors.npy", "latents/*/points.npy"])
+def test_damage_is_named_and_deleting_it_is_the_cure(letters, file):
+    asked = ["label", "papers.parquet", "--clusters", 2, "--json"]
+    sound = letters(*asked).json()
+    damaged = next(Path("results/store").glob(file))
+    damaged.write_bytes(damaged.read_bytes()[:-1] + b"\x01")
+    assert f"{damaged.parent} is damaged. Delete it" in letters(*asked).err
+    shutil.rmtree(damaged.parent)
+    assert letters(*asked).json() == sound
