@@ -4,12 +4,19 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
+from support.warm_python import warm_python
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 # Hypothesis also draws literals from whichever of our modules are imported by then, so that the
 # examples would change with the order of the tests. There is no setting for it.
 providers._get_local_constants = lambda: providers._local_constants
+
+
+@pytest.fixture(scope="session")
+def python():
+    with warm_python() as executable:
+        yield executable
 
 
 @pytest.fixture(scope="session")

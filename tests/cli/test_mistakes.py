@@ -65,7 +65,7 @@ def test_ctrl_c_is_one_line_even_when_a_library_wraps_it(letters, monkeypatch):
     def interrupted(*_, **__):
         raise RuntimeError("Query interrupted") from KeyboardInterrupt()
 
-    monkeypatch.setattr(papers, "read_own_papers", interrupted)
+    monkeypatch.setattr(papers, "Corpus", interrupted)
     done = letters("search", "papers.parquet", "a")
     assert (done.status, done.err) == (130, "Interrupted. What has been embedded is kept.\n")
 

@@ -12,7 +12,6 @@ from sklearn.preprocessing import normalize
 from support import planted, tiny_models
 from support.counting_space import logged
 from support.runs import Run, write_config
-from support.warm_python import warm_python
 
 from doc2lora_lab.explore import papers as reading
 from doc2lora_lab.explore.choices import choose
@@ -90,7 +89,7 @@ def test_without_a_config_the_keys_are_those_of_the_plainest_config():
     assert (ours.space.options(), ours.space.names()) == (embedding.space.options(), {})
 
 
-def test_the_workflow_shares_its_store_and_its_transform(lab, letters, tmp_path):
+def test_the_workflow_shares_its_store_and_its_transform(lab, letters, tmp_path, python):
     made = pd.DataFrame(planted.papers(60, 0.5, 0))
     made[["id", "title", "abstract"]].assign(
         journal=made["topic"], references=made["references"].map(str)
@@ -113,13 +112,9 @@ def test_the_workflow_shares_its_store_and_its_transform(lab, letters, tmp_path)
     assert lab("label", "papers.csv", "--by", "journal", *given).status == 0
     assert len(embedded()) == 60
 
-    run = Run(Path.cwd(), [Path("run.yaml")], "run")
-    with warm_python() as run.python:
-        owed = [
-            "transforms/titles/adapted",
-            *(f"embeddings/{s}/papers/all-0" for s in ("texts", "icae")),
-        ]
-        run.snakemake(*(f"results/run/{name}.json" for name in owed))
+    run = Run(Path.cwd(), [Path("run.yaml")], "run", python)
+    embeddings = [f"results/run/embeddings/{name}/papers/all-0.json" for name in ("texts", "icae")]
+    run.snakemake(*embeddings, "results/run/transforms/titles/adapted.json")
     assert sorted(embedded()) == sorted(made["title"])
     stored, query = run.stored("embeddings"), made["title"][0]
 
@@ -143,7 +138,8 @@ def test_the_workflow_shares_its_store_and_its_transform(lab, letters, tmp_path)
     assert lab("audit").status == 0
 
     Path("letters.py").write_text(Path("letters.py").read_text() + "# changed")
-    assert "another model" in lab("search", "papers.csv", "a", "--adapted", *given).err
+    stale = lab("search", "papers.csv", "a", "--space", "titles", "--adapted", *given)
+    assert "another model" in stale.err
 
 
 @pytest.mark.parametrize("file", ["embeddings/*/vectors.npy", "latents/*/points.npy"])

@@ -6,7 +6,6 @@ from support.mock_endpoint import mock_endpoint
 from support.runs import Run
 from support.small_run import TARGETS, write_small_run
 from support.tiny_paper import write_tiny_paper
-from support.warm_python import warm_python
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -17,12 +16,6 @@ def pytest_collection_modifyitems(items):
             if run in item.fixturenames:
                 item.add_marker(pytest.mark.xdist_group(run))
                 break
-
-
-@pytest.fixture(scope="session")
-def python():
-    with warm_python() as executable:
-        yield executable
 
 
 @pytest.fixture(scope="session")
