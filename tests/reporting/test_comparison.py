@@ -94,7 +94,8 @@ def test_a_stand_in_costs_only_its_own_values(changes, count, places):
 def test_other_protocols_and_sample_sizes_are_said():
     appendix = setup_of(protocol="appendix")
     assert not appendix.is_the_papers and not appendix.departures
-    assert "printed numbers were made under as_published" in " ".join(appendix.notes())
+    summary = comparison.compare(appendix, faithful(appendix))
+    assert "printed numbers were made under as_published" in as_csv(summary)
     small = setup_of(transform={"steps": 8}, labeling={"members": {"sample": 9, "seed": 3}})
     assert small.departures == ("transform.steps", "labeling.members.sample")
     assert not small.is_the_papers

@@ -17,6 +17,10 @@ NOT_COMPARABLE, NOT_RUN = "not comparable", "not run"
 _FALSE_ALARMS = 0.05
 """The most that chance should flag any value of a faithful run."""
 _SHARES_OF_DECISIONS = {"head_to_head", "against_reference", "table5"}
+_ERRORS = (
+    "The SE joins both bootstrap spreads and the rounding; where only one value has a spread, it "
+    "stands for both. It leaves out the training of g_θ and the snapshot."
+)
 
 
 def compare(setup: Setup, summaries: Mapping[str, Summary]) -> Summary:
@@ -35,6 +39,11 @@ def compare(setup: Setup, summaries: Mapping[str, Summary]) -> Summary:
     cells = [cell for value, ours in found for cell in _compared(value, ours, limit)]
     drifted = sum(cell.text == DRIFT for cell in cells)
     cells += [cell for (_, status), own in gaps.items() for cell in _gap(setup, status, own)]
+    if found and not setup.is_the_papers:
+        # A CSV has no notes.
+        row = "This run's setup"
+        cells.append(Cell(row, STATUS, text="not the paper's"))
+        cells.append(Cell(row, "Reason", text=" ".join(setup.notes())))
 
     caption = (
         f"{len(found)} of the {len(values())} published values are set beside this run's. Of the "
@@ -44,13 +53,9 @@ def compare(setup: Setup, summaries: Mapping[str, Summary]) -> Summary:
         else f"This run reproduces none of the paper's numbers: none of the {len(values())} "
         "published values has a counterpart on the same corpora and models."
     )
-    notes = setup.notes()
-    if found:
-        notes += [
-            "The SE joins both bootstrap spreads and the rounding; where the paper gives no "
-            "spread, ours stands for it. It leaves out the training of g_θ and the snapshot.",
-            CREDIT,
-        ]
+    if found and not setup.is_the_papers:
+        caption += " This run's setup is not wholly the paper's; the last row says how."
+    notes = [_ERRORS, CREDIT] if found else setup.notes()
     used = [summaries[table] for table in dict.fromkeys(value.table for value, _ in found)]
     corpora = [corpus for summary in used for corpus in summary.corpora]
     models = [model for summary in used for model in summary.models]
