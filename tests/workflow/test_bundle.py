@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from support.reports import Page
 from support.runs import Run
 from support.small_run import SECRET, audit_files, command, findings, products
 
@@ -53,6 +54,12 @@ def test_every_table_and_figure_of_the_paper_rebuilds_byte_for_byte(tiny, tmp_pa
     assert products(laptop) == products(tiny)
     assert len(endpoint.requests) == asked and not (tmp_path / "results/store").exists()
     assert findings(audit_files(laptop)) == {}
+    whole, rebuilt = (Page(run.path("report/index.html").read_text()) for run in (tiny, laptop))
+    assert all(all(pair.pop("titles")) for pair in whole.pairs) and len(whole.pairs) == 5
+    assert not any(any(pair.pop("titles")) for pair in rebuilt.pairs)
+    assert rebuilt.pairs == whole.pairs and rebuilt.elements == whole.elements
+    assert rebuilt.text.rpartition("Provenance")[2] == whole.text.rpartition("Provenance")[2]
+    assert endpoint.url not in whole.text and str(tiny.folder) not in whole.text
     # Table 1 prints the titles of its two papers.
     assert all(title in tiny.markdown("table1") for title in quoted(tmp_path / "tiny.zip", tiny))
 

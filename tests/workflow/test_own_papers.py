@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from support import planted
+from support.reports import Page
 from support.runs import Run, write_config
 
 
@@ -62,3 +63,6 @@ def test_titles_alone_give_every_target_with_its_reasons(tmp_path, python):
     assert "Topic: papers (the papers have no topics)" in run.markdown("table2")
     for table in run.path("tables").glob("table*.md"):
         assert "Not run" in table.read_text(), table.name
+    report = Page(run.path("report/index.html").read_text())
+    assert {"table2", "claims", "funnels"} & set(report.values("figure", "id")) == {"funnels"}
+    assert "Topic: papers (the papers have no topics)" in report.text
