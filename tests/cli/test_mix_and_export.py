@@ -11,7 +11,7 @@ from doc2lora_lab.settings.prompts import ABSTRACT_PROMPTS
 
 
 def test_texts_and_files_are_mixed_at_each_weight(letters):
-    Path("b.txt").write_bytes("cc\r\ndddd\r\n".encode("utf-8-sig"))
+    Path("b.txt").write_bytes("cc\xa0 \r\ndddd\r\n".encode("utf-8-sig"))
     blends = letters("mix", "a" * 400, "b.txt", "--weight", 0, "--weight", 0.25, "--json").json()
     assert [json.loads(blend["text"]) for blend in blends] == [[400, 0, 0, 0], [300, 0, 0.5, 1]]
     assert logged("calls", "embed")[1] == "cc\ndddd"

@@ -9,6 +9,7 @@ _MAX_CHARACTERS = 1_000_000
 
 
 def read_text_file(path: Path) -> str:
+    """Its lines are kept. Other white space is collapsed, as in a table's cells."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give one document as a text file.")
     try:
@@ -22,4 +23,5 @@ def read_text_file(path: Path) -> str:
         raise InputError(f"{path} is over 1 MB. Give one document as a text file.")
     if not text.strip():
         raise InputError(f"{path} is empty. Write a document into it.")
-    return unicodedata.normalize("NFC", text.strip())
+    lines = (" ".join(line.split()) for line in text.strip().splitlines())
+    return unicodedata.normalize("NFC", "\n".join(lines))

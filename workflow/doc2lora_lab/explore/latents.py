@@ -53,7 +53,7 @@ class Latents:
 
     @cached_property
     def _places(self) -> dict[str, tuple[Artefact, int]]:
-        places = {}
+        places: dict[str, tuple[Artefact, int]] = {}
         for manifest in sorted((self._store.root / KIND).glob(f"[!.]*/{MANIFEST}")):
             artefact = self._store.at(KIND, manifest.parent.name)
             if artefact.parts["made_by"] == self._made_by:

@@ -9,7 +9,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import to_rgb
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.text import Text
 from scipy.spatial.distance import cdist
 
@@ -20,7 +20,7 @@ from doc2lora_lab.stats.summary import Summary, shortened
 MAX_GROUPS = 20
 """As many as colours can tell apart."""
 
-_TAB20 = [mpl.colormaps["tab20"](index) for index in range(20)]
+_TAB20 = [to_hex(mpl.colormaps["tab20"](index)) for index in range(20)]
 # Strong colours first. Grey is for papers in no group, so two others stand in for it.
 _COLOURS = [*_TAB20[0:14:2], *_TAB20[16::2], "#332288", *_TAB20[1:14:2], *_TAB20[17::2], "#44AA99"]
 _UNGROUPED = "#D5D5D5"
@@ -53,7 +53,8 @@ def draw_regions(axes: Axes, places: np.ndarray, regions: Sequence[Region]) -> l
         colours[region.rows], grouped[region.rows] = to_rgb(colour), True
     area = np.clip(9000 / len(places), 7, 40)
     for layer in (~grouped, grouped):
-        axes.scatter(*places[layer].T, s=area, c=colours[layer], linewidths=0, alpha=0.85)
+        x, y = places[layer].T
+        axes.scatter(x, y, s=area, c=colours[layer], linewidths=0, alpha=0.85)
     axes.set(xlim=(0, 1), ylim=(0, 1))
     axes.set_axis_off()
 
