@@ -41,7 +41,7 @@ class DecodingClaims:
     def __iter__(self) -> Iterator[Claim]:
         def of(scores: str, measure: Callable[..., _Evidence], *kinds: str) -> _Evidence:
             if absent := [kind for kind in kinds if kind not in self._players.methods]:
-                return f"the run has no {METHODS[absent[0]]}"
+                return f"no {METHODS[absent[0]]} method runs"
             names = [self._players.methods[kind][0] for kind in kinds]
             table = self._scores.get(scores)
             if table is None or ("method" in table and set(names) - set(table["method"])):

@@ -78,7 +78,7 @@ def search_claims(results: Results, kinds: Mapping[str, Sequence[str]]) -> Itera
             found = _mean_difference(results, [benchmark], method._replace(variant="early"), method)
             early |= dict([found] if found else [])
     yield Claim(
-        "Training g_θ on earlier citations changes nothing",
+        "Training g_θ on earlier citations hardly matters",
         "appendix A",
         within(_LEAKAGE),
         early or "no D2L has an early g_θ and a next-paper benchmark",
