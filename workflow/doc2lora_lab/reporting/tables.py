@@ -49,7 +49,9 @@ def as_latex(summary: Summary) -> str:
     escape = escaping.latex
     pages = list(_latex_pages(summary)) if summary.cells else [[]]
     pages[0].insert(0, rf"\textbf{{{escape(summary.title)}.}} {escape(summary.caption)}\par")
-    pages[-1] += [rf"{{\footnotesize {escape(note)}\par}}" for note in summary.paragraphs()]
+    pages[-1] += [
+        rf"{{\footnotesize\raggedright {escape(note)}\par}}" for note in summary.paragraphs()
+    ]
     lines = [r"% Needs \usepackage[T1]{fontenc} and \usepackage{adjustbox,array,booktabs}."]
     # In boxes, so that no page ends between the rows and their caption or notes.
     for page in pages:

@@ -30,7 +30,8 @@ def column_widths(grid: Sequence[Sequence[str]], wraps: Sequence[bool]) -> list[
 def header_lines(header: str, widths: Sequence[int], column: int) -> list[str]:
     """On as few lines as the room that is left over allows."""
     room = widths[column] + max(0, LINE - _total(widths)) // len(widths) + 1
-    return textwrap.wrap(header, room, break_long_words=False, break_on_hyphens=False)
+    joined = header.replace("+ ", "+\N{NO-BREAK SPACE}")
+    return textwrap.wrap(joined, room, break_long_words=False, break_on_hyphens=False)
 
 
 def pages(body: Sequence[Sequence[str]], widths: Sequence[int]) -> Iterator[slice]:

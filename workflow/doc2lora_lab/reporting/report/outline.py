@@ -75,8 +75,9 @@ TOPICS = [
             "figure3": "Gain by task",
             "table7": "Gain by space",
             "gains": "Gain by benchmark",
-            **dict.fromkeys(["adapted_rivals", "unseen", "retrained", "topic_by_year"], ""),
-            **dict.fromkeys(["overlap", "pooling"], ""),
+            "adapted_rivals": "",
+            "unseen": "Unseen papers",
+            **dict.fromkeys(["retrained", "topic_by_year", "overlap", "pooling"], ""),
         },
     ),
     Topic(
