@@ -36,7 +36,7 @@ class TextEncoding(Comparison):
 
     @property
     def space(self) -> TextEncoderSpace:
-        return TextEncoderSpace(kind="sentence_transformer", model=self.model, label="it")
+        return TextEncoderSpace(kind="sentence_transformer", model=self.model, label="MiniLM")
 
     @property
     def dtype(self) -> torch.dtype:
