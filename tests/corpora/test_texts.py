@@ -60,9 +60,20 @@ def test_supplied_vectors_are_matched_by_id(tmp_path):
     np.testing.assert_array_equal(read_vectors(path, ["1", "3"]), [[[1, 0]], [[3, 0]]])
 
 
+def test_a_long_file_of_vectors_is_gathered_from_all_its_batches(tmp_path):
+    order = np.random.default_rng(0).permutation(2040)
+    path = vectors_file(tmp_path, order, [[number, -number] for number in order])
+    wanted = np.arange(0, 2040, 7)
+    found = read_vectors(path, list(map(str, wanted)), scratch=tmp_path)
+    np.testing.assert_array_equal(found[:, 0], np.column_stack([wanted, -wanted]))
+    assert list(tmp_path.iterdir()) == [path]
+
+
 @pytest.mark.parametrize(
     ("ids", "vectors", "message"),
     [
+        (["a", "b"], [[1.0], None], "no vector for paper 'b'"),
+        (["a", *["x"] * 2000, "b"], [*[[1.0]] * 2001, [2.0, 3.0]], r"lengths \[1, 2\]"),
         (["a", "c"], [[1.0], [2.0]], "no vector for paper 'b'"),
         (["a", "b", "b"], [[1.0], [2.0], [3.0]], "more than one vector"),
         (["a", "b"], [[1.0], [2.0, 3.0]], r"lengths \[1, 2\]"),

@@ -20,24 +20,33 @@ def read_vectors(path: Path, ids: Sequence[str], scratch: Path | None = None) ->
     The file is read once, into an array that lies in a nameless file under `scratch`.
     """
     wanted, counts = {paper: row for row, paper in enumerate(ids)}, np.zeros(len(ids), int)
-    gathered, widths = np.empty((0, 1, 0), np.float16), set()
-    for papers, vectors in _batches(path):
-        rows = np.array([wanted.get(paper, -1) for paper in papers], int)
-        kept = (rows >= 0) & vectors.is_valid().to_numpy(zero_copy_only=False)
-        if not kept.any():
-            continue
-        rows, vectors = rows[kept], vectors.filter(kept)
-        widths |= set(pc.unique(pc.list_value_length(vectors)).to_pylist())
-        if len(widths) > 1 or 0 in widths:
-            raise InputError(f"The vectors in {path} have lengths {sorted(widths)[:5]}; give one.")
-        if not gathered.size:
-            with tempfile.TemporaryFile(dir=scratch) as file:
-                gathered = np.memmap(file, np.float16, shape=(len(ids), 1, *widths))
-        np.add.at(counts, rows, 1)
-        # A value too large becomes infinite, which the store refuses by its paper's name.
-        with np.errstate(over="ignore"):
-            values = vectors.flatten().to_numpy(zero_copy_only=False)
-            gathered[rows] = values.reshape(len(rows), 1, -1)
+    widths: set[int] = set()
+    with tempfile.TemporaryFile(dir=scratch) as file:
+        for papers, vectors in _batches(path):
+            rows = np.array([wanted.get(paper, -1) for paper in papers], int)
+            kept = (rows >= 0) & vectors.is_valid().to_numpy(zero_copy_only=False)
+            rows, vectors = rows[kept], vectors.filter(kept)
+            widths |= set(pc.unique(pc.list_value_length(vectors)).to_pylist())
+            if len(widths) > 1 or 0 in widths:
+                raise InputError(
+                    f"The vectors in {path} have lengths {sorted(widths)[:5]}; give one."
+                )
+            np.add.at(counts, rows, 1)
+            # A value too large becomes infinite, which the store refuses by its paper's name.
+            with np.errstate(over="ignore"):
+                values = vectors.flatten().to_numpy(zero_copy_only=False).astype(np.float16)
+            # Written through a map, a full disk would kill the job without a word.
+            for row, vector in zip(
+                rows, values.reshape(len(rows), max(widths or [0])), strict=True
+            ):
+                file.seek(row * vector.nbytes)
+                file.write(vector.data)
+        _require_one_each(path, ids, counts)
+        file.flush()
+        return np.memmap(file, np.float16, "r", shape=(len(ids), 1, *widths))
+
+
+def _require_one_each(path: Path, ids: Sequence[str], counts: np.ndarray) -> None:
     if not counts.all():
         raise InputError(
             f"{path} has no vector for paper {ids[counts.argmin()]!r}. It needs one for every "
@@ -45,7 +54,6 @@ def read_vectors(path: Path, ids: Sequence[str], scratch: Path | None = None) ->
         )
     if (counts > 1).any():
         raise InputError(f"{path} gives paper {ids[counts.argmax()]!r} more than one vector.")
-    return gathered
 
 
 def _batches(path: Path) -> Iterator[tuple[list[str], pa.Array]]:

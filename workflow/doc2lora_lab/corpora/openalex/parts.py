@@ -1,5 +1,6 @@
 """The records of one part of a snapshot, as numbered JSON texts whatever the part's format."""
 
+import io
 import re
 from collections.abc import Iterator, Set
 from functools import partial
@@ -16,6 +17,7 @@ from doc2lora_lab.errors import InputError
 
 _LIST_LEVELS = re.compile(r"\.(list\.(element|item)|key_value\..*)")
 _ROWS_PER_BATCH = 2048
+_BUFFER_BYTES = 2**18
 
 
 def read_part(path: Path, only: Set[int] | None = None) -> Iterator[tuple[int, bytes]]:
@@ -31,7 +33,8 @@ def _lines(path: Path, only: Set[int] | None) -> Iterator[tuple[int, bytes]]:
     limit = MAX_RECORD_BYTES
     if not path.stat().st_size:
         raise EOFError("the file is empty")
-    with igzip.open(path) as stream:
+    # Its own buffer is smaller than a record, and reading then takes half as long again.
+    with io.BufferedReader(igzip.open(path), _BUFFER_BYTES) as stream:
         for number, line in enumerate(iter(partial(stream.readline, limit + 1), b""), 1):
             if len(line) > limit:
                 check_size(len(line), f"Line {number} of {path}")
