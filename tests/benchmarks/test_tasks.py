@@ -68,6 +68,15 @@ def test_collaboration_pairs_are_all_those_at_distance_two(seed, protocol):
 
 
 @pytest.mark.parametrize("protocol", [APPENDIX, AS_PUBLISHED])
+def test_the_size_of_the_blocks_changes_no_pair(protocol, monkeypatch):
+    drawn = history(corpus(400))
+    whole = collaboration.sample(drawn, [2010], 0, 100, **protocol, min_positives=1)
+    monkeypatch.setattr(collaboration, "_WALKS_AT_ONCE", 500)
+    in_blocks = collaboration.sample(drawn, [2010], 0, 100, **protocol, min_positives=1)
+    pd.testing.assert_frame_equal(whole, in_blocks)
+
+
+@pytest.mark.parametrize("protocol", [APPENDIX, AS_PUBLISHED])
 def test_a_giant_team_does_not_fill_the_pool(protocol):
     papers = corpus(400)
     insider = papers.loc[papers["year"] == 2009, "authors"].iloc[0][0]
@@ -146,8 +155,8 @@ def test_group_cosines_are_those_of_mean_unit_vectors(monkeypatch):
     np.testing.assert_allclose(found, (means[:10] * means[10:]).sum(1), atol=2e-6)
 
 
-@given(seeds)
-def test_topics_are_scikit_learns_nearest_neighbour_votes(seed):
+@given(seeds, st.sampled_from([3, 31]))
+def test_topics_are_scikit_learns_nearest_neighbour_votes(seed, at_once):
     rng = np.random.default_rng(seed)
     papers = pd.DataFrame(
         {"paper_id": np.arange(150).astype(str), "topic": rng.choice(list("abcd"), 150)}
@@ -159,7 +168,7 @@ def test_topics_are_scikit_learns_nearest_neighbour_votes(seed):
         array[train["paper_id"].astype(int)], train["topic"]
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(topic, "_PAPERS_AT_ONCE", 31)
+        patch.setattr(topic, "_PAPERS_AT_ONCE", at_once)
         scores = topic.score(units, table(papers["paper_id"], array), 10)
     assert (
         scores["predicted"].tolist() == voter.predict(array[test["paper_id"].astype(int)]).tolist()
