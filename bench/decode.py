@@ -60,7 +60,8 @@ class Decode(LanguageModelRow):
         model = self.random_doc2lora() if self.random_qwen else Doc2Lora.load(device=self.device)
         points = torch.load(self.folder / "points.pt")
         model.decode(points[:2], self.prompt, 2)
-        generate_ids, replies = model._decoder.generate_ids, []
+        generate_ids = model._decoder.generate_ids
+        replies: list[list[int]] = []
 
         # Only tokens show where two replies part, and `decode` returns text.
         def recorded(*arguments: Any) -> list[list[int]]:

@@ -36,7 +36,9 @@ class TextEncoding(Comparison):
 
     @property
     def space(self) -> TextEncoderSpace:
-        return TextEncoderSpace(kind="sentence_transformer", model=self.model, label="MiniLM")
+        return TextEncoderSpace.model_validate(
+            {"kind": "sentence_transformer", "model": self.model, "label": "MiniLM"}
+        )
 
     @property
     def dtype(self) -> torch.dtype:
@@ -75,8 +77,8 @@ class TextEncoding(Comparison):
         return work
 
     def agreement(self, ours: np.ndarray, baseline: np.ndarray) -> str:
-        pair = (torch.from_numpy(vectors).float() for vectors in (ours, baseline))
-        lowest = torch.cosine_similarity(*pair).min().item()
+        own, theirs = (torch.from_numpy(vectors).float() for vectors in (ours, baseline))
+        lowest = torch.cosine_similarity(own, theirs).min().item()
         if not lowest > 0.999:
             raise DisagreementError(f"a paper's two vectors have a cosine of {lowest:.4f}.")
         return f"The lowest cosine is {lowest:.5f}."
