@@ -49,11 +49,11 @@ def read_vectors(path: Path, ids: Sequence[str], scratch: Path | None = None) ->
 def _require_one_each(path: Path, ids: Sequence[str], counts: np.ndarray) -> None:
     if not counts.all():
         raise InputError(
-            f"{path} has no vector for paper {ids[counts.argmin()]!r}. It needs one for every "
-            "paper that the `texts` target exports, with the ids kept as text."
+            f"{path} has no vector for paper {ids[int(counts.argmin())]!r}. It needs one for "
+            "every paper that the `texts` target exports, with the ids kept as text."
         )
     if (counts > 1).any():
-        raise InputError(f"{path} gives paper {ids[counts.argmax()]!r} more than one vector.")
+        raise InputError(f"{path} gives paper {ids[int(counts.argmax())]!r} more than one vector.")
 
 
 def _batches(path: Path) -> Iterator[tuple[list[str], pa.Array]]:
