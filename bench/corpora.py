@@ -65,8 +65,8 @@ class Works:
         words = Words(self._rng)
         texts = [
             f"{_unread_fields(words, self._rng) if whole_records else ''}"
-            f'"abstract_inverted_index": {_inverted(words(self._rng.integers(30, 300)))[:-1]}'
-            for _ in range(min(_DISTINCT_TEXTS, len(self.ids)))
+            f'"abstract_inverted_index": {_inverted(words(length))[:-1]}'
+            for length in (int(self._rng.integers(30, 300)) for _ in self.ids[:_DISTINCT_TEXTS])
         ]
         titles = [words(10) for _ in texts]
         byline = _UNREAD_OF_AN_AUTHORSHIP if whole_records else ""

@@ -73,7 +73,7 @@ def _nearest(queries: np.ndarray, ids: np.ndarray, vectors: SearchVectors, k: in
             found, columns = _above(cosines, best.min(axis=1))
         best, positions = np.hstack([best, found]), np.hstack([positions, start + columns])
         top = _top(best, k)
-        best, positions = (np.take_along_axis(each, top, axis=1) for each in (best, positions))
+        best, positions = np.take_along_axis(best, top, 1), np.take_along_axis(positions, top, 1)
     return positions
 
 

@@ -33,7 +33,7 @@ class BenchmarkPlan:
 
     def embeddings(self) -> dict[tuple[str, str, str], Job]:
         """By space, corpus and papers: `all`, those `used`, or the `pool` that trains g_θ."""
-        settings, jobs = self._settings, {}
+        settings, jobs = self._settings, dict[tuple[str, str, str], Job]()
         for space, own in settings.active_spaces().items():
             for corpus, entry in settings.active_corpora().items():
                 job = {"parts": entry.jobs, "device": settings.device}

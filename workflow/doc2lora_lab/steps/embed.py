@@ -64,7 +64,8 @@ def embed(
         for bucket, shard in missing.items():
             with claimed(STORE, [shard]) as still_missing:
                 if still_missing:
-                    write_shard(shard, *read(bucket), **notes)
+                    ids, made = read(bucket)
+                    write_shard(shard, ids, made, **notes)
             progress.advance()
     write_receipt(receipt, shards.values())
 
