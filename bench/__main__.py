@@ -10,6 +10,7 @@ from bench.comparison import Comparison, DisagreementError, in_fresh_process
 
 ROWS = {
     "decode": "bench.decode:Decode",
+    "labels": "bench.decode:DecodeLabels",
     "d2l": "bench.d2l:Embedding",
     "encoder": "bench.encoder:TextEncoding",
     "transform": "bench.transform:TransformStep",
@@ -32,12 +33,14 @@ def compare(row: Comparison) -> tuple[str, str]:
     ours, baseline = (in_fresh_process(row.measure, side) for side in ("ours", "baseline"))
     notes = [row.agreement(ours.output, baseline.output), *row.remarks(ours, baseline)]
     ratio = baseline.seconds / ours.seconds
-    target = (row.device != "cpu" and row.gpu_target) or row.target
-    verdict = "not judged" if row.quick else "met" if ratio >= target else "missed"
+    target = row.gpu_target if row.uses_gpu and row.device != "cpu" else row.target
+    verdict = ""
+    if target and not row.quick:
+        verdict = f"{target:g}×, {'met' if ratio >= target else 'missed'}"
     cells = [
         *(row.work, row.against),
         *(f"{side.seconds:.3g}" for side in (ours, baseline)),
-        *(f"{ratio:.2f}×", f"{target:g}×, {verdict}"),
+        *(f"{ratio:.2f}×", verdict),
         *(f"{side.memory / 1e6:,.0f}" for side in (ours, baseline)),
     ]
     return f"| {' | '.join(cells)} |", " ".join(notes)

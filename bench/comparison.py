@@ -40,7 +40,7 @@ class Comparison(ABC):
 
     work: ClassVar[str]
     against: ClassVar[str]
-    target: ClassVar[float]
+    target: ClassVar[float | None]
     gpu_target: ClassVar[float | None] = None
     uses_gpu: ClassVar[bool] = False
     repeats: ClassVar[int] = 1

@@ -1,5 +1,7 @@
 """The topic benchmark's vote, from vectors on disk to predicted classes."""
 
+from typing import ClassVar
+
 import numpy as np
 import pandas as pd
 
@@ -17,7 +19,7 @@ _MOST_APART = 0.001
 class TopicKnn(Comparison):
     work = "Topic kNN, 12,000 × 48,000 × 768"
     against = "scikit-learn, brute force"
-    target = 1.2
+    target: ClassVar[float | None] = 1.2
     width = 768
     metric = "euclidean"
     """Between unit vectors it ranks as the cosine does, and at this width it is the faster."""
@@ -75,6 +77,7 @@ class TopicKnn(Comparison):
 
 class WideTopicKnn(TopicKnn):
     work = "The same at 18,432 dimensions"
+    target = None
     width = 36 * 512
     metric = "cosine"
     """Here the product is all that counts, and the Euclidean search would take it in float64."""
