@@ -51,8 +51,7 @@ rule all:
 # The authors' own labels and judge counts, rescored. It needs no corpus, model or network.
 rule published:
     input:
-        [file for name in PUBLISHED_TABLES for file in TARGETS[name]],
-        stamps.all(),
+        target((file for name in PUBLISHED_TABLES for file in TARGETS[name]), uses_corpora=False),
     localrule: True
 
 
@@ -78,7 +77,7 @@ for name, files in TARGETS.items():
         name:
             name
         input:
-            target(files),
+            target(files, uses_corpora=name not in PUBLISHED_TABLES),
             DRIFT_CHECK if name == "comparison" else [],
         localrule: True
 

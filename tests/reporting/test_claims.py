@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.labeling import PACS, cells, judged
-from support.paper_setup import plan_of
+from support.paper_setup import plan_of, setup_of
 
 from doc2lora_lab.benchmarks.design import Benchmark, Method
 from doc2lora_lab.benchmarks.results import Results, write_estimates
@@ -60,6 +60,21 @@ def test_a_run_of_other_models_says_so_in_every_format():
     assert "A (here),Setup,,,,,,not the paper's" in as_csv(small)
     assert small.not_run == ["1 claim (why)"]
     assert cells(verdicts.table(claims, PAPER))["A (here)", "Setup"].text == "the paper's"
+
+
+@pytest.mark.parametrize(
+    ("changes", "scope"),
+    [
+        ({}, "the paper's"),
+        ({"skip": ["economics", "psychology"]}, "part of the paper's"),
+        ({"skip": ["icae"]}, "part of the paper's"),
+        ({"benchmarks": {"baselines": ["sbert"]}}, "part of the paper's"),
+    ],
+)
+def test_verdicts_on_part_of_the_papers_setup_say_so(changes, scope):
+    table = verdicts.table([Claim("A", "", POSITIVE, {"x": spanning(1, 2)})], setup_of(**changes))
+    assert cells(table)["A ()", "Setup"].text == scope
+    assert ("neither reproduce nor refute" in table.caption) == bool(changes)
 
 
 def search(folder, scores, design=JOB["design"], spaces=JOB["players"].spaces, spread=0.001):

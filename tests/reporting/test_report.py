@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pandas as pd
 import pytest
@@ -9,10 +10,14 @@ from support.reports import NASTY, Page, curve_scores, hostile_report, report_of
 
 from doc2lora_lab.reporting import label_panels, tables, typesetting
 from doc2lora_lab.reporting.figures import figure
+from doc2lora_lab.reporting.report import outline
 from doc2lora_lab.reporting.report.document import as_document
 from doc2lora_lab.reporting.report.mixtures import mixed_pairs
 from doc2lora_lab.reporting.report.page import as_page
+from doc2lora_lab.settings.endpoints import EndpointSettings
 from doc2lora_lab.stats.summary import Cell, Summary
+from doc2lora_lab.steps import render
+from doc2lora_lab.steps.models import named
 from doc2lora_lab.steps.report_summaries import Entry, describe_run, publishable
 
 NO_REPRODUCTION = "not a reproduction of the paper's numbers"
@@ -70,9 +75,30 @@ def test_claims_that_were_not_checked_move_to_what_was_not_run():
     [(None, True), (Cell("", "Status", text="not comparable"), True), (Cell("", "", 0.5), False)],
 )
 def test_only_a_compared_number_lifts_the_disclaimer(comparison, disclaimed):
-    report = report_of({"comparison": Summary("", "", [comparison])} if comparison else {})
+    summary = Summary("", "3 drift.", [comparison])
+    report = report_of({"comparison": summary} if comparison else {})
+    assert ("3 drift." in report.standing()[1]) != disclaimed
     assert (NO_REPRODUCTION in Page(as_page(report)).text) == disclaimed
     assert (NO_REPRODUCTION in as_document(report)) == disclaimed
+
+
+@pytest.mark.parametrize(
+    ("title", "comparable", "disclaimed"),
+    [("Table 2", False, True), ("Table 2", True, False), ("The paper's labels", False, False)],
+)
+def test_a_numbered_table_carries_its_own_disclaimer(tmp_path, title, comparable, disclaimed):
+    summary, *files = (tmp_path / f"table.{kind}" for kind in ("json", "csv", "md", "tex"))
+    scored(title).write(summary)
+    render.table(comparable, summary, *files)
+    assert ["no reproduction" in file.read_text() for file in files[1:]] == [disclaimed] * 2
+
+
+def test_an_edited_template_changes_the_stamp(tmp_path, monkeypatch):
+    packaged = outline.templates_digest()
+    monkeypatch.setattr(outline, "TEMPLATES", shutil.copytree(outline.TEMPLATES, tmp_path / "copy"))
+    assert outline.templates_digest() == packaged
+    (tmp_path / "copy/page.css").write_text("")
+    assert outline.templates_digest() != packaged
 
 
 def test_hostile_text_adds_no_element_and_comes_through_whole(tmp_path):
@@ -118,6 +144,12 @@ def test_the_config_is_shown_without_secrets_or_folders():
     }
     shown = publishable(config)
     assert "private" not in shown and "[…/a.csv, …/b.csv, …/c, d/e]" in shown
+
+
+@pytest.mark.parametrize(("model", "shown"), [("/private/big", "big"), ("org/big", "org/big")])
+def test_a_served_model_is_named_without_its_folders(model, shown):
+    served = EndpointSettings(kind="endpoint", label="J", url="https://x.invalid/v1", model=model)
+    assert list(Entry.of("Judge", served, "").hosted) == [shown] and named(served) == f"J ({shown})"
 
 
 def test_provenance_lists_the_models_that_were_used(tmp_path):

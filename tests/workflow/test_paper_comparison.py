@@ -74,7 +74,7 @@ def test_drift_fails_the_run_and_leaves_the_table(tmp_path, python):
 
 def test_the_papers_outputs_are_rescored_in_an_empty_folder(tmp_path, python):
     run = Run(tmp_path, [PAPER.with_name("demo.yaml")], "demo", python)
-    run.snakemake("published")
+    run.snakemake("published", "published_lead")
     assert [path.name for path in (tmp_path / "results").iterdir()] == ["demo"]
     assert not run.path("corpora").exists() and not run.path("models").exists()
     labels, judges = run.values("published_labels"), run.values("published_judges")

@@ -5,7 +5,7 @@ TABLE = f"{RUN}/tables/{{name}}"
 
 rule render_table:
     input:
-        stamp=stamps.once("render.table"),
+        stamp=stamps.once("render.table", comparable=bool(paper.compared_tables())),
         summary=SUMMARY,
     output:
         csv=f"{TABLE}.csv",
@@ -36,5 +36,6 @@ TARGETS = {
 }
 
 
-def target(files):
-    return [*files, rules.describe_corpora.output.attribution, *stamps.all()]
+def target(files, uses_corpora=True):
+    credit = [rules.describe_corpora.output.attribution] if uses_corpora else []
+    return [*files, *credit, *stamps.all()]

@@ -1,7 +1,6 @@
 # The report. Included after every rule file that adds a table or figure.
 
 from doc2lora_lab.reporting.report import outline
-from doc2lora_lab.resources import PACKAGE
 from doc2lora_lab.steps.report_summaries import Entry, publishable
 
 PANELS = [panel for name in FIGURES for panel in outline.panels(name)]
@@ -81,9 +80,7 @@ if MIXED_TITLES:
 
 rule render_report:
     input:
-        # A stamp's digest covers Python alone.
-        sorted(PACKAGE.glob("reporting/report/templates/[!.]*")),
-        stamp=stamps.once("report.render", tables=TABLES),
+        stamp=stamps.once("report.render", tables=TABLES, templates=outline.templates_digest()),
         summaries=REPORTED,
         figures=[file for name in FIGURES for file in figure_files(name)],
         origins=rules.describe_run.output.origins,

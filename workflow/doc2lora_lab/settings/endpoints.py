@@ -65,7 +65,8 @@ class EndpointSettings(Model):
         return []
 
     def hosted_models(self) -> list[str]:
-        return [self.model]
+        # A server of one's own may name its model by a path, whose folders stay out of tables.
+        return [self.model.rpartition("/")[2] if self.model.startswith(("/", "~")) else self.model]
 
     def load(self, device: str = "auto", **body: Any) -> "EndpointChat":
         from doc2lora_lab.models.endpoint import EndpointChat

@@ -152,6 +152,8 @@ def recognise(settings: Settings, design: Design, labeling: LabelingPlan) -> Set
         tuple(dict.fromkeys(foreign)),
         settings.protocol,
         tuple(changed),
+        whole=ROLES.keys() <= labels.keys()
+        and not {*corpora, *spaces, *methods} & {*settings.skip},
     )
 
 

@@ -15,6 +15,7 @@ from doc2lora_lab.store.files import write_text
 
 def render(
     tables: list[str],
+    templates: str,
     summaries: list[Path],
     figures: list[Path],
     origins: Path,
@@ -24,6 +25,7 @@ def render(
     mixtures: Sequence[Path] = (),
     titles: Sequence[Path] = (),
 ) -> None:
+    """`templates` is their digest, which only the stamp needs."""
     report = Report(
         cast(Origins, _read(origins)),
         credit.read_text("utf-8"),

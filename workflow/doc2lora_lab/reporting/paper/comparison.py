@@ -54,7 +54,7 @@ def compare(setup: Setup, summaries: Mapping[str, Summary]) -> Summary:
         "published values has a counterpart on the same corpora and models."
     )
     if found and not setup.is_the_papers:
-        caption += " This run's setup is not wholly the paper's; the last row says how."
+        caption += " This run's setup is not wholly the paper's; the comparison ends by saying how."
     notes = [_ERRORS, CREDIT] if found else setup.notes()
     used = [summaries[table] for table in dict.fromkeys(value.table for value, _ in found)]
     corpora = [corpus for summary in used for corpus in summary.corpora]

@@ -75,6 +75,8 @@ class Setup:
     protocol: str = "as_published"
     departures: tuple[str, ...] = ()
     """The settings that are not its protocol's."""
+    whole: bool = True
+    """Whether every part of the paper's setup is there, and none is skipped."""
 
     def has(self, role: str) -> bool:
         return all(each in self.labels for each in [role, *_RESTS_ON.get(role, [])])

@@ -79,12 +79,12 @@ class Claim:
 
 def table(claims: list[Claim], setup: Setup) -> Summary:
     cells, verdicts, gaps = [], [], dict[str, list[str]]()
+    scope, standing = _scope(setup)
     for claim in claims:
         row, (verdict, compared, estimate) = f"{claim.statement} ({claim.place})", claim.decide()
         verdicts.append(verdict)
         cells.append(Cell(row, "Verdict", text=verdict))
         if estimate:
-            scope = "the paper's" if setup.is_the_papers else "not the paper's"
             cells += [
                 Cell(row, "Setup", text=scope),
                 Cell.of(row, "Estimate", estimate, "interval"),
@@ -97,15 +97,9 @@ def table(claims: list[Claim], setup: Setup) -> Summary:
         f"{verdicts.count(each)} {each}"
         for each in (SUPPORTED, CONTRADICTED, INCONCLUSIVE, NOT_RUN)
     )
-    scope = (
-        "This run has the paper's corpora, models and settings."
-        if setup.is_the_papers
-        else "This run's setup is not the paper's, so its verdicts hold for its own corpora and "
-        "models only: they neither reproduce nor refute the paper's numbers."
-    )
     caption = (
-        f"{scope} Of {len(claims)} claims: {tally}. A claim is supported if its whole 95% interval "
-        "meets the rule, contradicted if none of it does, and otherwise inconclusive."
+        f"{standing} Of {len(claims)} claims: {tally}. A claim is supported if its whole 95% "
+        "interval meets the rule, contradicted if none of it does, and otherwise inconclusive."
     )
     notes = [
         "Differences are paired. Intervals resample units, hold the benchmarks, judges and trained "
@@ -116,3 +110,14 @@ def table(claims: list[Claim], setup: Setup) -> Summary:
         f"{len(rows)} claim{'s' * (len(rows) > 1)} ({reason})" for reason, rows in gaps.items()
     ]
     return Summary("The paper's claims", caption, cells, "Claim", notes=notes, not_run=not_run)
+
+
+def _scope(setup: Setup) -> tuple[str, str]:
+    """For each row, since a CSV has no caption; and for the caption."""
+    if setup.is_the_papers and setup.whole:
+        return "the paper's", "This run has the paper's corpora, models and settings."
+    scope = "part of the paper's" if setup.is_the_papers else "not the paper's"
+    return scope, (
+        f"This run's setup is {scope}, so its verdicts hold for its own corpora and models only: "
+        "they neither reproduce nor refute the paper's numbers."
+    )

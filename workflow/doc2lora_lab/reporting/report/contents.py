@@ -157,8 +157,8 @@ class Report:
         if any(e.name == COMPARISON for section in self.sections() for e in section.exhibits):
             return (
                 "Some or all of this run is on the paper's corpora and models.",
-                "The comparison with the paper sets each value that has a published counterpart "
-                "beside it. No other number here should be read against the paper's.",
+                f"{self.summaries[COMPARISON].caption} No number outside the comparison should be "
+                "read against the paper's.",
             )
         return (
             "This is not a reproduction of the paper's numbers.",

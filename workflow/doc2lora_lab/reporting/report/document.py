@@ -6,7 +6,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from doc2lora_lab.reporting import escaping
 from doc2lora_lab.reporting.report.contents import AUTHORS, PAPER, Exhibit, Report
-from doc2lora_lab.reporting.report.page import TEMPLATES
+from doc2lora_lab.reporting.report.outline import TEMPLATES
 from doc2lora_lab.reporting.tables import as_latex
 
 

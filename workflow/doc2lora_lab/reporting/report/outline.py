@@ -1,6 +1,11 @@
 """The report's order: which question each table and figure answers."""
 
+from pathlib import Path
 from typing import NamedTuple
+
+from doc2lora_lab.store.files import digest_of, sha256_of
+
+TEMPLATES = Path(__file__).with_name("templates")
 
 
 class Topic(NamedTuple):
@@ -151,3 +156,8 @@ TOPICS = [
 def panels(figure: str) -> list[str]:
     """The summaries that a figure is drawn from."""
     return FIGURES[figure].summaries if figure in FIGURES else [figure]
+
+
+def templates_digest() -> str:
+    """For the stamp, whose own digest covers Python alone."""
+    return digest_of([sha256_of(path) for path in sorted(TEMPLATES.glob("[!.]*"))])

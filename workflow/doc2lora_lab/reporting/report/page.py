@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
@@ -10,9 +9,9 @@ from markupsafe import Markup
 
 from doc2lora_lab.reporting import escaping
 from doc2lora_lab.reporting.report.contents import AUTHORS, PAPER, Report
+from doc2lora_lab.reporting.report.outline import TEMPLATES
 from doc2lora_lab.reporting.tables import as_html
 
-TEMPLATES = Path(__file__).with_name("templates")
 _MARKDOWN = [
     "heading",
     "list",
