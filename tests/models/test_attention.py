@@ -2,8 +2,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional as F
+from transformers import LlamaConfig, LlamaModel
 
-from doc2lora_lab.models.attention import attend
+from doc2lora_lab.models.attention import attend, tune_for_cpu
 
 
 @given(
@@ -29,3 +30,16 @@ def test_it_is_torchs_attention(queries, heads, masking, seed):
     sees = mask.any(-1)[:, 0]
     torch.testing.assert_close(ours[sees], expected.transpose(1, 2)[sees])
     assert ours.isfinite().all()
+
+
+@torch.no_grad()
+def test_scores_beyond_float16_change_nothing():
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 2, "vocab_size": 9}
+    model = LlamaModel(LlamaConfig(num_hidden_layers=1, **sizes)).half()
+    for projection in model.layers[0].self_attn.q_proj, model.layers[0].self_attn.k_proj:
+        projection.weight.copy_(300 * torch.eye(8))
+    ids = torch.arange(9)[None]
+    expected = model(ids).last_hidden_state
+    tune_for_cpu(model)
+    torch.testing.assert_close(model(ids).last_hidden_state, expected)

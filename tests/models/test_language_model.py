@@ -46,7 +46,11 @@ def rows_per_pass(model):
 
 @pytest.mark.parametrize(
     ("architecture", "config"),
-    [("llama", {}), ("gemma2", {"sliding_window": 6, "attn_logit_softcapping": 1.0})],
+    [
+        ("llama", {}),
+        ("gemma2", {"sliding_window": 6, "attn_logit_softcapping": 1.0}),
+        ("qwen3", {"sliding_window": 6, "use_sliding_window": True, "max_window_layers": 1}),
+    ],
 )
 def test_a_ragged_batch_decodes_as_its_rows_do_alone(tmp_path, architecture, config):
     model = LanguageModel.load(

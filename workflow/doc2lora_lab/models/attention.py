@@ -19,6 +19,9 @@ def tune_for_cpu(model: Any) -> None:
     if model.device.type != "cpu":
         return
     keep_freed_memory()
+    # Scores and masks would overflow in float16. The fused kernel holds them in float32.
+    if model.dtype == torch.float16:
+        return
     if model.config._attn_implementation == "sdpa" and model.is_backend_compatible():
         model.set_attn_implementation(_NAME)
 
