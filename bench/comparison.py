@@ -1,6 +1,9 @@
 """What a row of the benchmark is, and how its two sides are measured."""
 
+import ctypes
+import gc
 import multiprocessing
+import platform
 import statistics
 import threading
 import time
@@ -67,7 +70,7 @@ class Comparison(ABC):
         work = getattr(self, side)()
         on_gpu = self.uses_gpu and self.device.startswith("cuda")
         times = []
-        with (_gpu_peak if on_gpu else _anonymous_peak)() as peak:
+        with _gpu_peak(self.device) if on_gpu else _anonymous_peak() as peak:
             for _ in range(1 if self.quick else self.repeats):
                 start = time.perf_counter()
                 output = work()
@@ -109,6 +112,10 @@ def _anonymous_peak() -> Iterator[_Peak]:
         while not done.wait(0.05):
             peak.bytes = max(peak.bytes, held() - start)
 
+    # What the setup freed but the process kept would be the work's to use, unseen.
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
     watcher = threading.Thread(target=watch, args=[held()])
     watcher.start()
     try:
@@ -119,10 +126,11 @@ def _anonymous_peak() -> Iterator[_Peak]:
 
 
 @contextmanager
-def _gpu_peak() -> Iterator[_Peak]:
+def _gpu_peak(device: str) -> Iterator[_Peak]:
     import torch
 
-    torch.cuda.reset_peak_memory_stats()
-    peak, start = _Peak(wait=torch.cuda.synchronize), torch.cuda.memory_allocated()
+    torch.cuda.reset_peak_memory_stats(device)
+    peak = _Peak(wait=lambda: torch.cuda.synchronize(device))
+    start = torch.cuda.memory_allocated(device)
     yield peak
-    peak.bytes = torch.cuda.max_memory_allocated() - start
+    peak.bytes = torch.cuda.max_memory_allocated(device) - start

@@ -1,5 +1,8 @@
 """The rows as a GPU would run them, but on a tiny Qwen3 or on no device at all."""
 
+import platform
+import time
+
 import numpy as np
 import pytest
 import torch
@@ -13,6 +16,7 @@ from bench.d2l import Embedding, flops
 from bench.decode import Decode
 from bench.transform import TransformStep
 from doc2lora_lab.models.d2l.encoder import ReleasedEncoder
+from doc2lora_lab.models.devices import keep_freed_memory
 from doc2lora_lab.models.language_model import LanguageModel
 
 TEXTS = {"a": "Spin waves in a layered magnet.", "b": "Bees"}
@@ -52,6 +56,22 @@ def test_training_follows_the_plain_formula(tmp_path):
     ours, baseline = row.ours()(), row.baseline()()
     np.testing.assert_allclose(ours[0], baseline[0], rtol=1e-5)
     row.agreement(ours, baseline)
+    with pytest.raises(DisagreementError):
+        row.agreement((ours[0], 1.02 * ours[1]), baseline)
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc is asked to keep memory")
+def test_memory_kept_from_a_warm_up_still_counts(tmp_path, monkeypatch):
+    def work():
+        held = [np.ones(10**7, np.uint8) for _ in range(10)]
+        time.sleep(0.3)
+        return len(held)
+
+    keep_freed_memory()
+    work()
+    monkeypatch.setattr(TransformStep, "ours", lambda _: work)
+    measured = TransformStep(tmp_path, quick=True).measure("ours")
+    assert measured.memory == pytest.approx(1e8, rel=0.2)
 
 
 def test_the_count_of_products_is_torchs_at_the_papers_size(base, monkeypatch):
