@@ -59,6 +59,16 @@ def test_classes_and_groups_keep_names_that_yaml_would_misread(lab):
     assert not settings.mixing.methods
 
 
+def test_the_first_topic_column_decides_and_no_group_takes_the_roots_name(lab):
+    zones = ["All papers", "root", "North", "NORTH.", "South"] * 20
+    papers = pd.DataFrame({"title": range(100), "zone": zones, "area": ["x", "y"] * 50})
+    papers.to_csv("papers.csv", index=False)
+    columns = ["--topic-column", "zone", "--topic-column", "area"]
+    settings = settings_from(lab("init", "papers.csv", *columns))
+    assert settings.corpora["papers"].topics == "zone"
+    assert [node.name for node in settings.labeling.hierarchy.nodes] == ["NORTH.", "South"]
+
+
 def test_titles_alone_give_a_config_and_an_edited_one_is_kept(lab):
     pd.DataFrame({"title": ["First", "Second"]}).to_csv("papers.csv", index=False)
     assert lab("init", "papers.csv", "--out", "store.yaml").status == 0

@@ -41,6 +41,15 @@ def test_any_column_gives_groups(letters, column, groups):
     assert sizes(letters("label", "papers.parquet", "--by", column, "--json")) == groups
 
 
+def test_a_field_is_found_under_the_name_that_an_export_gives_it(letters):
+    Path("scopus.csv").write_text(
+        "Title,Source title,Cover date\na,Cell,2001-05-06\nb,Cell,2002-01-01\nc,Mind,2002-03-04\n"
+    )
+    by = ["label", "scopus.csv", "--json", "--by"]
+    assert sizes(letters(*by, "journal")) == [("Cell", 2), ("Mind", 1)]
+    assert sizes(letters(*by, "year")) == [("2002", 2), ("2001", 1)]
+
+
 def test_planted_topics_are_found_from_titles_whatever_the_order_of_rows(letters):
     rng = np.random.default_rng(0)
     topics = np.repeat(["aaa", "aab", "abb", "bbb"], [12, 9, 6, 3])

@@ -24,7 +24,7 @@ from doc2lora_lab.explore import papers
         ("label papers.parquet --clusters 2 --scale nan", "above 0"),
         ("label papers.parquet --clusters 2 --prompt ''", "--prompt is empty"),
         ("label papers.parquet --clusters 2 --map map.bmp", "must end in .png"),
-        ("label papers.parquet --clusters 2 --out a.csv --members ./a.csv", "given twice"),
+        ("label papers.parquet --clusters 2 --out a.csv --members ./a.csv", "would be overwritten"),
         ("label papers.parquet --clusters 2 --space encoder", "cannot be decoded"),
         ("label papers.parquet --clusters 2 --space mute", "cannot be decoded"),
         ("search papers.parquet ' '", "The query is empty"),
@@ -35,15 +35,16 @@ from doc2lora_lab.explore import papers
         ("search papers.parquet a --space other", "Choose one of: letters, mute"),
         ("search papers.parquet a --space mute --checkpoint qwen3", "not both"),
         ("search papers.parquet a --checkpoint qwen", "There is no checkpoint 'qwen'"),
-        ("search papers.parquet a --out blank.csv", "blank.csv exists"),
+        ("search blank.csv a --out papers.parquet", "would be overwritten"),  # The config reads it.
+        ("mix blank.csv two --out ./blank.csv", "would be overwritten"),
+        ("label papers.parquet --clusters 2 --space some/encoder", "cannot be decoded"),
         ("search papers.parquet a --out blank.csv/hits.csv", "cannot be written"),
-        ("embed papers.parquet", "--out vectors.parquet"),
         ("embed papers.parquet --out papers.parquet", "would be overwritten"),
         ("mix one 'my paper.txt'", "There is no file my paper.txt"),
         ("mix '' two", "A is empty"),
         ("mix papers.parquet two", "not UTF-8 text"),
         ("mix one two --weight 50", "from 0 to 1"),
-        ("export-adapter text .", "not an empty folder"),
+        ("export-adapter text .", "not an exported adapter"),
         ("export-adapter text adapter", "not of the kind d2l"),
     ],
 )
@@ -55,6 +56,28 @@ def test_a_mistake_gets_one_line_before_anything_is_embedded(letters, command, m
     (line,) = done.err.splitlines()
     assert message in line
     assert {path: path.read_bytes() for path in Path().glob("*") if path.is_file()} == before
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "message"),
+    [
+        ("lable", 2, "No such command 'lable'"),
+        ("embed blank.csv", 2, "Missing option '--out'. (see `doc2lora-lab embed --help`)"),
+        ("label blank.csv --clusters many", 2, "Invalid value for '--clusters'"),
+        ("search blank.csv two words", 2, "extra argument"),
+        ("search blank.csv a --config typo.yaml", 1, "not valid: unknown key 'spacs'"),
+        ("init typo.yaml", 1, "give --column FIELD=NAME"),
+        ("inspect blank.csv --encoding utf-16", 1, "give its --encoding"),
+        ("inspect blank.csv", 1, "Give --day-first or --month-first"),
+    ],
+)
+def test_a_mistyped_command_or_setting_gets_one_line(lab, command, status, message):
+    Path("blank.csv").write_text("title,date\nFirst,01/02/2024\n")
+    Path("typo.yaml").write_text("spacs: {}")
+    done = lab(*command.split())
+    (line,) = done.err.splitlines()
+    assert (done.status, done.out) == (status, "")
+    assert message in line
 
 
 def test_more_clusters_than_distinct_vectors(letters):

@@ -37,6 +37,8 @@ def test_peft_loads_the_adapter_to_the_same_logits(lab, tmp_path, architecture, 
 
     base = tiny_models.language_model(tmp_path / "base", architecture)
     checkpoint = tiny_models.d2l_checkpoint(tmp_path / "d2l", base, bias=bias)
+    if not bias:
+        lab("export-adapter", "An earlier one.", "new/adapter", "--checkpoint", checkpoint)
     done = lab("export-adapter", "A document.", "new/adapter", "--checkpoint", checkpoint)
     assert (done.status, done.out) == (0, "")
     config = json.loads(Path("new/adapter/adapter_config.json").read_text())

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+import yaml
 from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.preprocessing import normalize
-from support import planted, tiny_models
+from support import planted, tiny_encoders, tiny_models
 from support.counting_space import logged
 from support.runs import Run, write_config
 
@@ -79,14 +80,43 @@ def test_a_table_is_read_again_only_when_it_has_changed(letters, monkeypatch):
     assert "Title: aaaa" not in embedded()
 
 
-def test_without_a_config_the_keys_are_those_of_the_plainest_config():
-    corpora = {"mine": {"source": {"kind": "table", "papers": "papers.csv"}}}
-    plain = load_settings({"corpora": corpora, "spaces": {"d2l": {"kind": "d2l"}}})
-    ours, theirs = choose({}, "vectors", Path("papers.csv")), BenchmarkPlan(plain)
-    embedding = theirs.embedding("d2l", "mine")
-    assert (ours.template, ours.max_tokens) == (embedding.template, embedding.max_tokens)
-    assert ours.corpus.shards == plain.corpora["mine"].shards
-    assert (ours.space.options(), ours.space.names()) == (embedding.space.options(), {})
+def test_a_damaged_reading_is_made_again_and_a_running_command_keeps_its_own(
+    letters, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(reading, "READINGS", tmp_path / "readings")
+    asked = ["search", "papers.parquet", "abb", "--json"]
+    sound = letters(*asked).json()
+    (kept,) = reading.READINGS.iterdir()
+    kept.write_bytes(kept.read_bytes().replace(b"PAR1", b"PAR2"))
+    Path("results").rename("earlier")
+    monkeypatch.setattr(reading.Papers, "announce", lambda _: kept.unlink())
+    assert letters(*asked).json() == sound
+
+
+def test_a_result_is_replaced_when_its_command_runs_again(letters):
+    for query, best in [("a", "007"), ("abb", "008")]:
+        assert letters("search", "papers.parquet", query, "--out", "hits.parquet").status == 0
+        assert pd.read_parquet("hits.parquet")["paper_id"][0] == best
+
+
+def test_a_sentence_encoder_needs_no_config(lab, letters):
+    from sentence_transformers import SentenceTransformer
+
+    encoder = SentenceTransformer(str(tiny_encoders.sentence_encoder(Path.cwd() / "mine")))
+    asked = ["papers.parquet", "abb", "--space", "./mine", "--workdir", "elsewhere", "--json"]
+    found = pd.DataFrame(lab("search", *asked).json())
+    query, *titles = encoder.encode([f"Title: {text}" for text in ["abb", *found["title"]]])
+    assert found["score"].tolist() == pytest.approx(cosine_similarity([query], titles)[0], abs=5e-3)
+
+
+def test_without_a_config_the_keys_are_those_of_the_config_that_init_writes(lab, letters):
+    written = load_settings(yaml.safe_load(lab("init", "papers.parquet").out))
+    for space in written.spaces:
+        ours = choose({}, "vectors", Path("papers.parquet"), space)
+        theirs = BenchmarkPlan(written).embedding(space, "papers")
+        assert (ours.space, ours.template) == (theirs.space, theirs.template)
+        assert ours.max_tokens == theirs.max_tokens
+        assert ours.corpus.shards == written.corpora["papers"].shards
 
 
 def test_the_workflow_shares_its_store_and_its_transform(lab, letters, tmp_path, python):
@@ -137,9 +167,18 @@ def test_the_workflow_shares_its_store_and_its_transform(lab, letters, tmp_path,
     assert run.stored("embeddings") == stored
     assert lab("audit").status == 0
 
+    def refusal(**changes):
+        changed = ["--config", write_config(Path("changed.yaml"), changes)]
+        return lab("search", "papers.csv", "a", "--space=titles", "--adapted", *given, *changed).err
+
+    assert "steps was 3 and is now 4" in refusal(transform={"steps": 4})
+    assert "seed was 0 and is now 1" in refusal(transform={"tuples": {"seed": 1}})
+    assert "max_tokens was 20 and is now 30" in refusal(max_tokens=30)
+    assert "No g_θ has been trained" in refusal(skip=["titles"])
     Path("letters.py").write_text(Path("letters.py").read_text() + "# changed")
-    stale = lab("search", "papers.csv", "a", "--space", "titles", "--adapted", *given)
-    assert "another model" in stale.err
+    assert "another model" in refusal()
+    Path("papers.csv").write_text(Path("papers.csv").read_text() + "new,A new paper,,,\n")
+    assert "papers.csv has changed" in refusal()
 
 
 @pytest.mark.parametrize("file", ["embeddings/*/vectors.npy", "latents/*/points.npy"])

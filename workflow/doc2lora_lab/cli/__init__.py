@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from typing import Any
 
 import typer
 
@@ -17,7 +18,11 @@ from doc2lora_lab.cli.mix import mix
 from doc2lora_lab.cli.run import RunCommand, run
 from doc2lora_lab.cli.search import search
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.progress import say
 from doc2lora_lab.reporting.escaping import terminal
+
+# Typer does not export it, and its versions keep it in different modules.
+_UsageError: Any = typer.BadParameter.__base__
 
 app = typer.Typer(
     help="Regenerate the Doc2LoRA paper's tables and figures, or apply its method to your papers.",
@@ -42,7 +47,13 @@ def main() -> None:
     # Collecting garbage among torch's modules, as they load and again at exit, takes over a second.
     gc.set_threshold(100_000)
     try:
-        app(prog_name="doc2lora-lab")
+        sys.exit(app(prog_name="doc2lora-lab", standalone_mode=False) or 0)
+    except _UsageError as error:
+        # It is empty where a command without arguments has shown its help.
+        if message := " ".join(error.format_message().split()):
+            command = error.ctx.command_path if error.ctx else "doc2lora-lab"
+            say(terminal(f"Error: {message} (see `{command} --help`)"))
+        sys.exit(error.exit_code)
     except (InputError, OSError) as error:
         sys.exit(terminal(f"Error: {error}", keep_lines=True))
     finally:

@@ -5,13 +5,14 @@ import os
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from doc2lora_lab.cli.options import config_files
+from doc2lora_lab.cli.results import refuse_overwriting
 from doc2lora_lab.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,7 +44,8 @@ SpaceName = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="One of the config's spaces. The default is its main one.",
+        help="d2l, minilm or sbert; with --config, one of its spaces; or a sentence encoder as "
+        "OWNER/NAME or ./FOLDER.",
         rich_help_panel=_MODEL,
     ),
 ]
@@ -59,7 +61,7 @@ Prompt = Annotated[
     str | None, typer.Option(metavar="TEXT", help="What to ask. The default is the paper's prompt.")
 ]
 Out = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Write to a new .csv, .json or .parquet file.")
+    Path | None, typer.Option(metavar="FILE", help="Write to a .csv, .json or .parquet file.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -81,6 +83,7 @@ def working(
     space: str | None,
     workdir: Path,
     adapted: bool = False,
+    outputs: Sequence[Path | None] = (),
 ) -> Iterator["Encoder"]:
     """The chosen space, inside the working directory. Whatever is printed here is progress."""
     if papers and not papers.is_file():
@@ -89,8 +92,12 @@ def working(
         )
     if checkpoint is not None and space is not None:
         raise InputError("Give --checkpoint or --space, not both.")
+    if checkpoint is not None and adapted:
+        raise InputError("A g_θ belongs to a config's space. Give --space, not --checkpoint.")
     if checkpoint is not None and Path(typed(checkpoint, "--checkpoint")).exists():
         checkpoint = str(Path(checkpoint).absolute())
+    if space and "/" in space and Path(space).exists():
+        space = str(Path(space).absolute())
     files, papers = config_files(config), papers and papers.absolute()
     for name, value in _QUIET_LIBRARIES.items():
         os.environ.setdefault(name, value)
@@ -112,7 +119,16 @@ def working(
             from doc2lora_lab.settings.config_files import read_configs
 
             merged = read_configs(files)
-        yield Encoder(choose(merged, need, papers, space, checkpoint), Path(scratch), adapted)
+        choice = choose(merged, need, papers, space, checkpoint)
+        for output in filter(None, outputs):
+            refuse_overwriting(output, [*files, *choice.settings.input_paths()])
+        encoder = Encoder(choice, Path(scratch), adapted)
+        if adapted:
+            from doc2lora_lab.audit import trained
+
+            trained.require_current(choice.settings, choice.space_name, choice.transform("adapted"))
+            trained.require_same_model(choice.settings, choice.space_name, encoder.record)
+        yield encoder
 
 
 def typed(text: str, name: str) -> str:

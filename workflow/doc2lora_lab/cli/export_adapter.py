@@ -10,10 +10,14 @@ from doc2lora_lab.cli import exploring, results
 from doc2lora_lab.cli.options import Workdir
 from doc2lora_lab.errors import InputError
 
+_FILES = {"adapter_config.json", "adapter_model.safetensors"}
+
 
 def export_adapter(
     doc: exploring.Text,
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A new folder, or that of an earlier export.")
+    ],
     checkpoint: exploring.Checkpoint = None,
     config: exploring.Config = None,
     space: exploring.SpaceName = None,
@@ -21,8 +25,9 @@ def export_adapter(
 ) -> None:
     """Write a document's LoRA adapter, for peft's PeftModel.from_pretrained."""
     text = exploring.text_of(doc, "DOC")
-    if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} exists and is not an empty folder. Choose another name.")
+    held = {file.name for file in folder.iterdir()} if folder.is_dir() else set()
+    if held - _FILES or (os.path.lexists(folder) and not folder.is_dir()):
+        raise InputError(f"{folder} exists and is not an exported adapter. Choose another name.")
     folder = results.writable(folder / "adapter_config.json").parent
     with exploring.working("adapters", None, checkpoint, config, space, workdir) as encoder:
         from doc2lora_lab.models.d2l.export import write_adapter

@@ -10,6 +10,7 @@ import typer
 
 from doc2lora_lab.cli import results, table_options
 from doc2lora_lab.cli.exploring import PapersFile
+from doc2lora_lab.errors import InputError
 
 
 def init(
@@ -27,7 +28,11 @@ def init(
     sheet: table_options.Sheet = None,
 ) -> None:
     """Write a commented config, with anchor years and topic classes that suit the papers."""
-    target = results.new_file(out, [".yaml", ".yml"])
+    target = results.output_file(out, [".yaml", ".yml"])
+    if target and target.exists():
+        raise InputError(
+            f"{out} exists, and may hold your edits. Remove it, or choose another name."
+        )
 
     from doc2lora_lab.corpora.own_columns import TableFormat
     from doc2lora_lab.corpora.own_papers import read_own_papers
@@ -39,7 +44,7 @@ def init(
     defaults = vars(TableFormat(topic_columns=[]))
     given = {key: value for key, value in vars(form).items() if value != defaults[key]}
     files = {"papers": str(papers)} | ({"citations": str(citations)} if citations else {})
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, table_options.advising_options():
         read_own_papers(papers, Path(folder), citations=citations, form=form)
         config = starter_config(
             Path(folder, "corpus.json"),

@@ -40,7 +40,7 @@ def inspect(
 
     columns = table_options.column_mapping(column)
     form = TableFormat(columns, topic_column or [], author_separator, day_first, encoding, sheet)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, table_options.advising_options():
         reading = read_own_papers(papers, Path(folder), citations=citations, form=form)
         example = Corpus(Path(folder, "corpus.json")).first_paper()
     counts = reading.manifest["counts"]

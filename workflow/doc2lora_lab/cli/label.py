@@ -52,11 +52,13 @@ def label(
     if not 0 < scale < math.inf:
         raise InputError(f"--scale must be a number above 0, not {scale:g}.")
     prompt = None if prompt is None else exploring.typed(prompt, "--prompt")
-    out = results.new_file(out, results.TABLES, papers)
-    members = results.new_file(members, results.TABLES, papers, out)
-    picture = results.new_file(picture, _PICTURES, papers)
+    out = results.output_file(out, results.TABLES, papers)
+    members = results.output_file(members, results.TABLES, papers, out)
+    picture = results.output_file(picture, _PICTURES, papers)
 
-    with exploring.working("decoding", papers, checkpoint, config, space, workdir) as encoder:
+    with exploring.working(
+        "decoding", papers, checkpoint, config, space, workdir, outputs=[out, members, picture]
+    ) as encoder:
         from doc2lora_lab.explore.labeling import Labeling
 
         labeling = Labeling(encoder, by, clusters, top, scale, prompt)

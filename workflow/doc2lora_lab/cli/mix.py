@@ -35,8 +35,10 @@ def mix(
         raise InputError(f"--weight must be from 0 to 1, not {wrong[0]:g}.")
     prompt = None if prompt is None else exploring.typed(prompt, "--prompt")
     first, second = exploring.text_of(a, "A"), exploring.text_of(b, "B")
-    out = results.new_file(out, results.TABLES)
-    with exploring.working("decoding", None, checkpoint, config, space, workdir) as encoder:
+    out = results.output_file(out, results.TABLES, Path(a), Path(b))
+    with exploring.working(
+        "decoding", None, checkpoint, config, space, workdir, outputs=[out]
+    ) as encoder:
         import pandas as pd
 
         from doc2lora_lab.explore.decoding import describe_mixtures

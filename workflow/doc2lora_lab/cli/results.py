@@ -1,10 +1,10 @@
-"""Where a command's results go: standard output, or files that do not exist yet."""
+"""Where a command's results go: standard output, or files that are none of its inputs."""
 
 import json
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,17 +19,27 @@ TABLES = (".csv", ".json", ".parquet")
 _WIDEST_COLUMN = 40
 
 
-def new_file(path: Path | None, suffixes: Sequence[str], *others: Path | None) -> Path | None:
-    """An absolute path that can be written. `others` are the command's other files."""
+def output_file(path: Path | None, suffixes: Sequence[str], *others: Path | None) -> Path | None:
+    """An absolute path that can be written or replaced. `others` are the command's other files."""
     if path is None:
         return None
-    if path.resolve() in [other.resolve() for other in others if other]:
-        raise InputError(f"{path} is given twice, and would be overwritten. Choose another name.")
-    if os.path.lexists(path):
-        raise InputError(f"{path} exists. Remove it, or choose another name.")
+    refuse_overwriting(path, filter(None, others))
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file.")
     if path.suffix.lower() not in suffixes:
         raise InputError(f"The name {path} must end in {' or '.join(suffixes)}.")
     return writable(path)
+
+
+def refuse_overwriting(path: Path, others: Iterable[Path]) -> None:
+    for other in others:
+        same = os.path.realpath(path) == os.path.realpath(other)
+        # A file system may ignore the case of letters.
+        if same or (all(map(os.path.exists, (path, other))) and path.samefile(other)):
+            raise InputError(
+                f"{path} is another of this command's files, and would be overwritten. "
+                "Choose another name."
+            )
 
 
 def writable(path: Path) -> Path:

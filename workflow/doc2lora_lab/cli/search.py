@@ -24,13 +24,12 @@ def search(
     """List the papers that are most like a query, best match first."""
     query = exploring.typed(query, "The query")
     exploring.at_least_one(top, "--top")
-    out = results.new_file(out, results.TABLES, papers)
+    out = results.output_file(out, results.TABLES, papers)
     with exploring.working(
-        "queries", papers, checkpoint, config, space, workdir, adapted
+        "queries", papers, checkpoint, config, space, workdir, adapted, [out]
     ) as encoder:
-        from doc2lora_lab.explore.papers import Papers
         from doc2lora_lab.explore.search import ranked
 
-        read = Papers(encoder.choice.corpus)
+        read = encoder.papers()
         found = ranked(read, encoder.vectors(read), encoder.query(query), top)
     results.deliver(found, out, as_json)

@@ -1,5 +1,7 @@
 """Options that say how a table of papers is read."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -23,6 +25,28 @@ DayFirst = Annotated[
 ]
 Encoding = Annotated[str, typer.Option(help="The encoding of text files.")]
 Sheet = Annotated[str | None, typer.Option(help="The workbook's sheet of papers.")]
+
+_AS_OPTIONS = {
+    "map it in the settings": "give --column FIELD=NAME",
+    "map `id` to another column": "give --column id=NAME",
+    "map `year` to another column": "give --column year=NAME",
+    "Set `day_first` to true or false": "Give --day-first or --month-first",
+    "`author_separator`": "--author-separator",
+    "`encoding`": "--encoding",
+    "`sheet`": "--sheet",
+}
+
+
+@contextlib.contextmanager
+def advising_options() -> Iterator[None]:
+    """The readers' advice names a config's keys, for which these options stand."""
+    try:
+        yield
+    except InputError as error:
+        message = str(error)
+        for setting, option in _AS_OPTIONS.items():
+            message = message.replace(setting, option)
+        raise InputError(message) from error
 
 
 def column_mapping(options: list[str] | None) -> dict[str, str | None]:

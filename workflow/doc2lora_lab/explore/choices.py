@@ -10,13 +10,22 @@ from doc2lora_lab.settings.base import ModelName
 from doc2lora_lab.settings.corpora import CorpusSettings, TableSource
 from doc2lora_lab.settings.loading import load_settings
 from doc2lora_lab.settings.run import Settings
-from doc2lora_lab.settings.spaces import D2lSpace, SpaceSettings
+from doc2lora_lab.settings.spaces import D2lSpace, SpaceSettings, TextEncoderSpace
+from doc2lora_lab.steps.layout import RESULTS
 
 Need = Literal["vectors", "queries", "decoding", "adapters"]
 """What a command asks of a space."""
 
 GIVEN = "(given)"
 """The name of a corpus, space or method that comes from the command line. No config can use it."""
+
+_ENCODER = {"kind": "sentence_transformer"}
+# Those of the config that `init` writes, so that its run finds their vectors in the store.
+_DEFAULT_SPACES = {
+    "d2l": {"kind": "d2l", "label": "D2L-small"},
+    "minilm": _ENCODER | {"label": "MiniLM", "model": "sentence-transformers/all-MiniLM-L6-v2"},
+    "sbert": _ENCODER | {"label": "SBERT", "model": "sentence-transformers/all-mpnet-base-v2"},
+}
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,10 @@ class Choice:
     def max_tokens(self) -> int | None:
         return self.settings.token_limit(self.space_name, self.corpus_name)
 
+    def transform(self, variant: str) -> Path:
+        """Where the run would have the receipt of a g_θ."""
+        return Path(RESULTS, self.settings.name, "transforms", self.space_name, f"{variant}.json")
+
 
 def choose(
     config: Mapping[str, Any],
@@ -53,10 +66,7 @@ def choose(
 ) -> Choice:
     """`config` may be empty or partial. Its corpus is the one that reads `papers`, if any does."""
     given = {"source": {"kind": "table", "papers": papers or "unused"}}
-    defaults = {
-        "corpora": {"papers": given},
-        "spaces": {"d2l_small": {"kind": "d2l", "label": "D2L-small"}},
-    }
+    defaults = {"corpora": {"papers": given}, "spaces": _DEFAULT_SPACES}
     settings = load_settings({**config, **{k: v for k, v in defaults.items() if not config.get(k)}})
     corpus = next((name for name, c in settings.corpora.items() if _reads(c, papers)), GIVEN)
     added: dict[str, Any] = {
@@ -65,6 +75,11 @@ def choose(
     if checkpoint is not None:
         own = D2lSpace(kind="d2l", checkpoint=ModelName(checkpoint), label=Path(checkpoint).name)
         space, added["spaces"] = GIVEN, {**settings.spaces, GIVEN: own}
+    elif space and "/" in space:
+        encoder = TextEncoderSpace.model_validate(
+            _ENCODER | {"model": space, "label": Path(space).name}
+        )
+        added["spaces"] = {**settings.spaces, space: encoder}
     settings = settings.model_copy(update=added)
 
     if space is None:
@@ -73,8 +88,8 @@ def choose(
         space = next(iter([*fit, *names, *settings.spaces]))
     if space not in settings.spaces:
         raise InputError(
-            f"There is no space {space!r}. Choose one of: {', '.join(settings.spaces)}"
-            + ("." if config else "; or give a --config that has it.")
+            f"There is no space {space!r}. Choose one of: {', '.join(settings.spaces)}; "
+            "or give a sentence encoder as OWNER/NAME."
         )
     if obstacle := _obstacle(settings.spaces[space], need, corpus):
         raise InputError(f"The space {space} {obstacle}. Choose another with --space.")

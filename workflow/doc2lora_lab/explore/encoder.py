@@ -9,18 +9,17 @@ import numpy as np
 from doc2lora_lab.benchmarks.vectors import SearchVectors, normalise
 from doc2lora_lab.corpora.texts import render
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.explore.choices import GIVEN, Choice
+from doc2lora_lab.explore.choices import Choice
 from doc2lora_lab.explore.papers import Papers
 from doc2lora_lab.models.hub import is_at_hand
 from doc2lora_lab.progress import say
 from doc2lora_lab.steps.benchmark_plan import BenchmarkPlan
 from doc2lora_lab.steps.embed import embed
 from doc2lora_lab.steps.generation_keys import made_by
-from doc2lora_lab.steps.layout import RESULTS, STORE
-from doc2lora_lab.steps.models import identity, write_record
+from doc2lora_lab.steps.layout import STORE
+from doc2lora_lab.steps.models import write_record
 from doc2lora_lab.steps.score import search_vectors
 from doc2lora_lab.steps.shard_keys import VERSION
-from doc2lora_lab.store.receipts import read_receipt
 
 if TYPE_CHECKING:
     from doc2lora_lab.explore.latents import Latents
@@ -35,8 +34,8 @@ class Encoder:
 
     def __init__(self, choice: Choice, scratch: Path, adapted: bool = False) -> None:
         self.choice, self._scratch = choice, scratch
-        self._plan, self._run = BenchmarkPlan(choice.settings), Path(RESULTS, choice.settings.name)
-        self._transform = self._trained() if adapted else None
+        self._plan = BenchmarkPlan(choice.settings)
+        self._transform = choice.transform("adapted") if adapted else None
 
     @cached_property
     def space(self) -> "Space":
@@ -66,12 +65,13 @@ class Encoder:
         limit = {"embeddings": VERSION, "max_tokens": self.choice.max_tokens}
         return Latents(STORE, made_by(self.record) | limit)
 
+    def papers(self, by: str | None = None) -> Papers:
+        return Papers(self.choice.corpus, self._scratch, by)
+
     def vectors(self, papers: Papers) -> SearchVectors:
         """Embeds the shards that the store lacks."""
         choice, receipt = self.choice, self._scratch / "embeddings.json"
         record = self.record
-        if self._transform:
-            self._require_same_model()
         papers.announce()
         averaged, files = choice.space.averages_layers, choice.space.vector_files()
         embedding = self._plan.embedding(choice.space_name, choice.corpus_name)
@@ -85,7 +85,7 @@ class Encoder:
             model=record,
             buckets=papers.buckets,
             receipt=receipt,
-            transforms=[path for path in map(self._receipt, variants) if path.exists()],
+            transforms=[path for path in map(choice.transform, variants) if path.exists()],
             vectors=[files[choice.corpus_name]] if files else [],
             load=self._for_shards,
         )
@@ -115,28 +115,3 @@ class Encoder:
             sources = self.choice.space.known_sources()
             if absent := [source.name for source in sources if not is_at_hand(source)]:
                 say(f"Fetching {', '.join(absent)}")
-
-    def _receipt(self, variant: str) -> Path:
-        return self._run / "transforms" / self.choice.space_name / f"{variant}.json"
-
-    def _trained(self) -> Path:
-        name, receipt = self.choice.space_name, self._receipt("adapted")
-        if name == GIVEN:
-            raise InputError("A g_θ belongs to a config's space. Give --space, not --checkpoint.")
-        if not receipt.exists():
-            raise InputError(
-                f"No g_θ has been trained for {name} in {self._run.absolute()}. "
-                "`doc2lora-lab run table7 --config FILE` trains one for each benchmarked space; "
-                "give that --config here too."
-            )
-        if reason := read_receipt(receipt).get("not_run"):
-            raise InputError(f"No g_θ could be trained for {name}: {reason}.")
-        return receipt
-
-    def _require_same_model(self) -> None:
-        trained_on = self._run / "models" / f"{self.choice.space_name}.json"
-        if not trained_on.exists() or identity(trained_on) != identity(self.record):
-            raise InputError(
-                f"The g_θ of {self.choice.space_name} was trained on another model than the config "
-                "names now. Train it again with `doc2lora-lab run table7 --config FILE`."
-            )

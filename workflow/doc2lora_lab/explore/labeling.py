@@ -10,7 +10,6 @@ import pandas as pd
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.experiments.labeling.members import draw, most_central
 from doc2lora_lab.explore.encoder import Encoder
-from doc2lora_lab.explore.papers import Papers
 from doc2lora_lab.progress import say
 from doc2lora_lab.stats.summary import shortened
 from doc2lora_lab.steps.models import description
@@ -31,7 +30,7 @@ class Labeling:
         prompt: str | None,
     ) -> None:
         self._encoder, self._by = encoder, by
-        self._papers = papers = Papers(encoder.choice.corpus, by)
+        self._papers = papers = encoder.papers(by)
         if clusters and clusters > len(papers.ids):
             raise InputError(
                 f"--clusters {clusters} is more than the number of papers in {papers.name}, "

@@ -1,9 +1,10 @@
 """A user's table as a corpus. The last few readings are kept, for the next command to start at."""
 
+import contextlib
 import os
 import re
 import shutil
-import tempfile
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,11 +23,12 @@ from doc2lora_lab.steps.corpus import table_format
 from doc2lora_lab.steps.layout import RESULTS
 from doc2lora_lab.steps.stamps import Stamps
 from doc2lora_lab.steps.texts import split
-from doc2lora_lab.store.files import digest_of, sha256_of
+from doc2lora_lab.store.files import atomic, digest_of, sha256_of
 
 READINGS = Path(RESULTS, ".readings")
 """Apart from the store, which holds no paper's text."""
 _READINGS_KEPT = 8
+_FORMAT = 1
 _MANIFEST, _BUCKETS = "papers/corpus.json", "buckets"
 # Fields whose cells the reader splits or tidies in a way of their own: table, column and scheme.
 _READ_AS = {
@@ -38,16 +40,16 @@ _READ_AS = {
 
 
 class Papers:
-    """`by` names a column of the table whose values are wanted too."""
+    """Lies in `scratch`, where no other command can remove it. `by` names a column to group by."""
 
-    def __init__(self, settings: CorpusSettings, by: str | None = None) -> None:
+    def __init__(self, settings: CorpusSettings, scratch: Path, by: str | None = None) -> None:
         assert isinstance(settings.source, TableSource)
         path, form = settings.source.papers, table_format(settings.source)
-        self.name = terminal(path.name)
+        self.name, folder = terminal(path.name), scratch / "reading"
         try:
             if by is not None:
                 form, self._values = _with_column(path, form, by)
-            folder = _reading(path, form, settings.shards)
+            _read(path, form, settings.shards, folder)
         except InputError as error:
             # The readers' advice names settings, for which these commands have no options.
             if not re.search("`|the settings", str(error)):
@@ -84,6 +86,11 @@ def _with_column(
     """How to read the table so that the corpus has the column, and where it then lies."""
     table = open_papers(path, form)
     named = [name for name in table.header if name_key(name) and name_key(name) == name_key(by)]
+    if not named and name_key(by) == "year" and "date" in table.columns:
+        return form, _READ_AS["year"]
+    # So that `journal` also finds Scopus's "Source title".
+    if not named and name_key(by) in table.columns:
+        named = [table.columns[name_key(by)]]
     if not named:
         names = ", ".join(name[:30] for name in table.header[:50] if name)
         raise InputError(f"{path.name} has no column {by!r}. It has: {names}.")
@@ -95,30 +102,26 @@ def _with_column(
     return replace(form, topic_columns=named), ("topics", "topic", named[0])
 
 
-def _reading(path: Path, form: TableFormat, shards: int) -> Path:
+def _read(path: Path, form: TableFormat, shards: int, folder: Path) -> None:
     # A stamp's name covers the code of its step, so that no reading outlives a change of readers.
     stamps = Stamps("")
     stamps.once("corpus.read_table", form=form, file=sha256_of(path), suffixes=path.suffixes)
     stamps.once("texts.split", shards=shards)
-    folder = READINGS / digest_of(stamps.all())
-    if not (folder / _MANIFEST).exists():
-        shutil.rmtree(folder, ignore_errors=True)
-        with tempfile.TemporaryDirectory(prefix="doc2lora-lab-") as scratch:
-            made = Path(scratch, "reading")
-            read_own_papers(path, (made / _MANIFEST).parent, form=form)
-            split(made / _MANIFEST, shards, made / _BUCKETS, [])
-            _publish(made, folder)
-    os.utime(folder)
-    for old in sorted(READINGS.glob("[!.]*"), key=os.path.getmtime)[:-_READINGS_KEPT]:
-        shutil.rmtree(old, ignore_errors=True)
-    return folder
-
-
-def _publish(made: Path, folder: Path) -> None:
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as beside:
-        try:
-            Path(shutil.move(made, beside)).rename(folder)
-        except OSError:
-            if not folder.exists():  # Otherwise another command has just read the same table.
-                raise
+    kept = READINGS / f"{digest_of([_FORMAT, *stamps.all()])}.zip"
+    # An archive appears and goes at once, and its checksums show damage.
+    with (
+        contextlib.suppress(OSError, EOFError, zipfile.BadZipFile),
+        zipfile.ZipFile(kept) as zipped,
+    ):
+        zipped.extractall(folder)
+        os.utime(kept)
+        return
+    shutil.rmtree(folder, ignore_errors=True)
+    read_own_papers(path, (folder / _MANIFEST).parent, form=form)
+    split(folder / _MANIFEST, shards, folder / _BUCKETS)
+    with atomic(kept) as temporary, zipfile.ZipFile(temporary, "w") as zipped:
+        for file in folder.rglob("*"):
+            zipped.write(file, file.relative_to(folder))
+    with contextlib.suppress(FileNotFoundError):  # Another command is doing the same.
+        for old in sorted(READINGS.glob("[!.]*.zip"), key=os.path.getmtime)[:-_READINGS_KEPT]:
+            old.unlink()

@@ -33,7 +33,8 @@ def require_inputs(settings: Settings) -> None:
         lines = [f"{path} ({key})" for key, paths in missing.items() for path in paths]
         raise InputError(
             _listed("These inputs are missing", lines)
-            + "\nSupply them, or leave a corpus or model out with `skip: [NAME]`."
+            + ("\n" if len(lines) > 1 else ". ")
+            + "Supply them, or leave a corpus or model out with `skip: [NAME]`."
         )
 
 
@@ -54,4 +55,5 @@ def _describe(details: ErrorDetails, config: Any) -> str:
 
 
 def _listed(heading: str, lines: list[str]) -> str:
-    return "\n  ".join([f"{heading}:", *dict.fromkeys(lines)])
+    lines = list(dict.fromkeys(lines))
+    return ("\n  " if len(lines) > 1 else " ").join([f"{heading}:", *lines])

@@ -18,6 +18,7 @@ from doc2lora_lab.experiments.labeling.nodes import ROOT
 from doc2lora_lab.resources import PACKAGE
 from doc2lora_lab.settings.benchmarks import CollaborationSettings, TransformSettings
 from doc2lora_lab.settings.decoding import PairSettings
+from doc2lora_lab.settings.hierarchy import HierarchySettings
 from doc2lora_lab.settings.labeling import MemberSettings
 from doc2lora_lab.settings.loading import load_settings
 
@@ -40,8 +41,10 @@ def starter_config(manifest: Path, name: str, label: str, source: dict[str, Any]
     """`manifest` is the corpus that the config's `source` was read into."""
     corpus = Corpus(manifest)
     counts = corpus.manifest["counts"]
-    own = [scheme for scheme in counts["topics"] if scheme not in ("journal", "keyword")]
+    own = source.get("topic_columns", [])
     topics = corpus.read("topics")
+    # The node that holds all papers has a code and a name already.
+    nameable = topics[~topics["topic"].isin([ROOT, HierarchySettings.model_fields["root"].default])]
     # A third of the papers stay out of training, to show what g_θ does on unseen ones.
     training_papers = min(TransformSettings().tuples.max_papers, max(4, counts["papers"] * 2 // 3))
     tuples = len(sample_tuples(corpus, max_papers=training_papers))
@@ -65,7 +68,7 @@ def starter_config(manifest: Path, name: str, label: str, source: dict[str, Any]
         anchors=anchor_years(corpus),
         classes=largest(topics[topics["rank"] == 0], [*own, "journal", "keyword"], _MAX_CLASSES),
         # A label is scored against its group's name, and a journal's says least of its papers.
-        nodes=largest(topics[topics["topic"] != ROOT], [*own, "keyword", "journal"], _MAX_NODES),
+        nodes=largest(nameable, [*own, "keyword", "journal"], _MAX_NODES),
         min_class=_MIN_CLASS,
         training_papers=training_papers,
         tuples=tuples,

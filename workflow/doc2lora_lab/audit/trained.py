@@ -1,0 +1,63 @@
+"""Whether a run's g_θ is the one that its config would train now, for use outside the workflow."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic_core import to_jsonable_python
+
+from doc2lora_lab.audit.files import overtaken
+from doc2lora_lab.audit.runs import Job, Run
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.settings.run import Settings
+from doc2lora_lab.steps.benchmark_plan import BenchmarkPlan
+from doc2lora_lab.steps.kept_config import differences, leaves
+from doc2lora_lab.steps.layout import RESULTS
+from doc2lora_lab.steps.models import identity
+from doc2lora_lab.store.files import sha256_of
+from doc2lora_lab.store.receipts import read_receipt
+
+_TRAIN = "`doc2lora-lab run table7 --config FILE`"
+
+
+def require_current(settings: Settings, name: str, receipt: Path) -> None:
+    run = Run(Path(RESULTS, settings.name))
+    fit = run.makers.get(receipt.as_posix())
+    if not (fit and receipt.exists() and BenchmarkPlan(settings).variants(name)):
+        raise InputError(
+            f"No g_θ has been trained for {name} in {run.folder.absolute()}. "
+            f"{_TRAIN} trains one for each benchmarked space; give that --config here too."
+        )
+    for change in _changes(settings, name, run, fit):
+        raise _outdated(name, change)
+    if reason := read_receipt(receipt).get("not_run"):
+        raise InputError(f"No g_θ could be trained for {name}: {reason}.")
+
+
+def require_same_model(settings: Settings, name: str, record: Path) -> None:
+    trained_on = Path(RESULTS, settings.name, "models", f"{name}.json")
+    if not trained_on.exists() or identity(trained_on) != identity(record):
+        raise _outdated(name, "the config names another model now")
+
+
+def _changes(settings: Settings, name: str, run: Run, fit: Job) -> Iterator[str]:
+    """Of settings and of the user's files. Unlike an audit, it takes no Snakemake."""
+    plan, jobs = BenchmarkPlan(settings), run.upstream([fit])
+    embedding = plan.embedding(name, plan.training_corpus)
+    by_step = {
+        "corpus.read_table": {"source": settings.corpora[plan.training_corpus].source},
+        "tuples.sample": {"sampling": settings.transform.tuples},
+        "embed.embed": {"embedding": embedding.model_dump(include={"template", "max_tokens"})},
+        "fit.fit": {"recipe": plan.fits()[name, "adapted"]["recipe"]},
+    }
+    for job in (job for job in run.jobs if job in jobs and job.step in by_step):
+        now = to_jsonable_python(by_step[job.step])
+        changed = differences(job.record["settings"], now)
+        yield from (changed[key] for key, _ in leaves(now) if key in changed)
+        for file, sha256 in job.inputs.items():
+            if not run.holds(file) and Path(file).is_file() and sha256_of(Path(file)) != sha256:
+                yield f"{file} has changed"
+    yield from (reason for job, reason in overtaken(run) if job in jobs)
+
+
+def _outdated(name: str, reason: str) -> InputError:
+    return InputError(f"The g_θ of {name} is out of date: {reason}. Train it again with {_TRAIN}.")
