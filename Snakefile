@@ -36,7 +36,7 @@ include: "workflow/rules/hypernetwork.smk"
 include: "workflow/rules/paper.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/render.smk"
-include: "workflow/rules/audit.smk"
+include: "workflow/rules/stamps.smk"
 
 
 # Every table and figure, and the report.
@@ -82,7 +82,8 @@ for name, files in TARGETS.items():
         localrule: True
 
 
-# Last, because it gives every rule its resources.
+# Last, because they act on every rule.
+include: "workflow/rules/audit.smk"
 include: "workflow/rules/resources.smk"
 
 

@@ -15,7 +15,7 @@ include: "{rules}/corpus.smk"
 include: "{rules}/questions.smk"
 QUESTION_SETS.append("pairs")
 include: "{rules}/judge.smk"
-include: "{rules}/render.smk"
+include: "{rules}/stamps.smk"
 
 rule judged:
     input: verdicts_of("pairs"), stamps.all()

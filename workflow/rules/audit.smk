@@ -1,4 +1,4 @@
-# The audit, and building from a bundle. Included after every rule that a bundle stands in for.
+# The audit, and building from a bundle. Included after every other rule.
 
 import re
 
@@ -44,3 +44,5 @@ if settings.from_bundle:
 
     for other in workflow.rules:
         workflow.ruleorder("from_bundle", other.name)
+        # An input written as `rules.NAME.output` is tied to that rule, whatever the order.
+        other.dependencies.clear()

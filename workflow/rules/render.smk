@@ -1,4 +1,4 @@
-# Tables from summaries, and the files of each target. Included last, when all stamps are known.
+# Tables from summaries, and the files of each target.
 
 TABLE = f"{RUN}/tables/{{name}}"
 
@@ -19,14 +19,6 @@ rule render_table:
         files=files_of,
     shell:
         STEP
-
-
-rule write_stamps:
-    output:
-        stamps.missing(),
-    localrule: True
-    run:
-        stamps.write(output)
 
 
 TARGETS = {
