@@ -91,3 +91,4 @@ include: "workflow/rules/resources.smk"
 onstart:
     or_exit(run_lock.take_over, settings.name)
     keep_config(RUN, workflow.overwrite_configfiles, workflow.config_settings.config, config)
+    lift_default_rate_limit()

@@ -34,6 +34,15 @@ os.environ.update(site.environment())
 logging.raiseExceptions = False
 
 
+def lift_default_rate_limit():
+    """It restrains nothing here, but each finished job leaves a timer that wakes the scheduler
+    every second for good, which soon takes much of a core. A limit that the user sets stays.
+    """
+    limit = workflow.scheduling_settings.max_jobs_per_timespan
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
+
+
 def or_exit(action, *arguments):
     try:
         action(*arguments)
