@@ -125,6 +125,14 @@ def test_papers_that_trained_the_transform_are_left_out(tmp_path):
     assert verdict == NO and "without g_θ's training papers" in compared
 
 
+def test_claims_without_the_transform_use_every_paper(tmp_path):
+    design = replace(JOB["design"], training_corpus="physics", tasks={"physics": ["topic"]})
+    sbert = {Benchmark("topic", "physics"): 0.9, Benchmark("topic", "physics", "unseen"): 0.4}
+    claims = search(tmp_path, {"d2l": (0.5,), "sbert": (sbert.get,)}, design)
+    ((verdict, compared, _),) = (claim.decide() for claim in claims if "trails" in claim.statement)
+    assert verdict == YES and "training papers" not in compared
+
+
 def decoding(scores, players=JOB["players"]):
     return list(DecodingClaims(JOB["study"], players, scores, 200))
 

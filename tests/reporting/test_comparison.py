@@ -120,6 +120,12 @@ def test_planted_drift_is_found_and_measured():
     assert TOPIC in comparison.failure(summary)
 
 
+def test_a_published_value_gains_no_digits():
+    shown = as_markdown(comparison.compare(SETUP, faithful(SETUP)))
+    printed = {"D2L; Words": "2.4", "BERTopic; Words": "10", "D2L; Fuzzy overlap": ".642 ± .055"}
+    assert all(f"| Table 4: {row} | {text} |" in shown for row, text in printed.items())
+
+
 def test_chance_seldom_fails_a_faithful_run():
     tested = [value for value in values.values() if value.sd]
     sd = np.array([value.sd for value in tested])

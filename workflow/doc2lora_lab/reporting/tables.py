@@ -113,8 +113,8 @@ def _display(cell: Cell) -> str:
         return cell.text
     if cell.show == "count":
         return f"{cell.value:,.0f}"
-    if cell.show == "hundredths":
-        return f"{cell.value:.2f}"
+    if cell.show in ("tenths", "hundredths"):
+        return f"{cell.value:.{1 if cell.show == 'tenths' else 2}f}"
     if cell.show == "percent":
         return f"{cell.value:.1%}" if cell.value >= 0.1 else f"{cell.value:.2%}"
     value = decimal(cell.value, cell.signed)

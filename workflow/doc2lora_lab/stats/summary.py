@@ -33,7 +33,7 @@ class Cell:
     n: int | None = None
     text: str = ""
     """Shown where there is no value."""
-    show: Literal["value", "sd", "interval", "count", "percent", "hundredths"] = "sd"
+    show: Literal["value", "sd", "interval", "count", "percent", "tenths", "hundredths"] = "sd"
     signed: bool = False
     rank: int | None = None
     """Its place among the cells it competes with: the first is bold, the second underlined."""

@@ -94,8 +94,8 @@ def _compared(value: Value, ours: Cell, limit: float) -> Iterator[Cell]:
     # An open-ended row is told apart by how ours ends.
     name = ours.row if value.row.endswith("*") else PAPER.named(value.row)
     row = f"{value.place}: {name}; {PAPER.named(value.column)}"
-    show = ours.show if ours.show in ("count", "percent", "hundredths") else "sd"
-    yield Cell(row, "Published", value.number, value.sd, show=show, signed=ours.signed)
+    show = ours.show if ours.show in ("count", "hundredths") else "sd"
+    yield value.cell(row, "Published", ours.signed)
     yield Cell(row, "Source", text=value.source)
     yield replace(ours, row=row, column="This run", show=show, rank=None)
     if error := standard_error(value, ours):

@@ -102,7 +102,5 @@ def _decisions(counts: pd.DataFrame) -> pd.DataFrame:
 
 
 def _beside(row: str, measure: str, value: values.Value) -> list[Cell]:
-    printed = Cell(row, f"Printed {measure}", value.number, value.sd)
-    if value.last_place > 0.005:
-        printed.show = "hundredths"
+    printed = value.cell(row, f"Printed {measure}")
     return [printed, Cell(row, f"Source of {measure}", text=value.source)]

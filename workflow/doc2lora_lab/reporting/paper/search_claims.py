@@ -26,7 +26,8 @@ def search_claims(results: Results, kinds: Mapping[str, Sequence[str]]) -> Itera
     design = results.design
     # Where g_θ was trained, its own papers would flatter it.
     unseen = {benchmark.corpus for benchmark in design.benchmarks("unseen")}
-    fair = [b._replace(view="unseen") if b.corpus in unseen else b for b in design.benchmarks()]
+    whole = design.benchmarks()
+    fair = [b._replace(view="unseen") if b.corpus in unseen else b for b in whole]
 
     def evidence(
         needs: list[str], contrasts: Iterable[_Contrast], benchmarks: list[Benchmark] = fair
@@ -58,13 +59,17 @@ def search_claims(results: Results, kinds: Mapping[str, Sequence[str]]) -> Itera
         "Without g_θ, ICAE searches worst",
         "appendix I",
         POSITIVE,
-        evidence(["ICAE"], [(Method(s), Method(i)) for s in [*d2l, *encoders] for i in icae]),
+        evidence(
+            ["ICAE"], [(Method(s), Method(i)) for s in [*d2l, *encoders] for i in icae], whole
+        ),
     )
     yield Claim(
         "Without g_θ, D2L trails every text encoder",
         "Table 2, draft",
         POSITIVE,
-        evidence(["D2L", "text encoder"], [(Method(e), Method(d)) for e in encoders for d in d2l]),
+        evidence(
+            ["D2L", "text encoder"], [(Method(e), Method(d)) for e in encoders for d in d2l], whole
+        ),
     )
     yield Claim(
         "With g_θ, D2L is not far behind any text encoder",
@@ -73,7 +78,7 @@ def search_claims(results: Results, kinds: Mapping[str, Sequence[str]]) -> Itera
         evidence(["D2L", "text encoder"], [(a, Method(e)) for a in adapted for e in encoders]),
     )
     early: dict[str, Estimate] = {}
-    for benchmark in (b for b in design.benchmarks() if b.task == "next_paper"):
+    for benchmark in (b for b in whole if b.task == "next_paper"):
         for method in adapted:
             found = _mean_difference(results, [benchmark], method._replace(variant="early"), method)
             early |= dict([found] if found else [])
@@ -97,7 +102,7 @@ def _mean_difference(
     over = f"mean of {len(gaps)} benchmarks" if len(gaps) > 1 else design.row(next(iter(gaps)))
     if any(benchmark.view == "unseen" for benchmark in gaps):
         over += ", without g_θ's training papers"
-    elif any(benchmark.corpus == design.training_corpus for benchmark in gaps):
+    elif first.variant != "raw" and any(b.corpus == design.training_corpus for b in gaps):
         over += ", with g_θ's training papers"
     mean = Estimate(
         float(np.mean([gap.value for gap in each])),

@@ -37,6 +37,13 @@ class Value:
     def last_place(self) -> float:
         return 10.0 ** -len(self.printed.partition(".")[2])
 
+    def cell(self, row: str, column: str, signed: bool = False) -> Cell:
+        """With no more digits than were printed."""
+        cell = Cell(row, column, self.number, self.sd, signed=signed)
+        if (digits := len(self.printed.partition(".")[2])) < 3:
+            cell.show = "hundredths" if digits == 2 else "tenths" if digits else "count"
+        return cell
+
     def find(self, summary: Summary, setup: Setup) -> Cell | None:
         """Our cell, if it has a number."""
         row, column = setup.named(self.row.removesuffix("*")), setup.named(self.column)

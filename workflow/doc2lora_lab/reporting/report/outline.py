@@ -46,7 +46,8 @@ FIGURES = {
     "figure3": FigureOutline(
         "Figure 3",
         "The change that g_θ makes to each space's scores: the mean log ratio of adapted to raw "
-        "over a task's benchmarks, with its 95% interval. To the right of zero, g_θ helps.",
+        "over a task's benchmarks, with its 95% interval. To the right of zero, g_θ helps. As in "
+        "the authors' code, the intervals are not paired, so they are wider than the tables'.",
         ["figure3"],
     ),
 }
