@@ -207,6 +207,19 @@ def test_nothing_stands_in_for_an_absent_method_or_experiment():
     assert {verdict for claim, verdict in found.items() if "ICAE" in claim} == {ABSENT}
 
 
+@pytest.mark.parametrize(("keywords", "turns"), [(True, True), (False, False)])
+def test_a_lead_that_rests_on_punctuation_says_so(keywords, turns):
+    rows = []
+    for node, name in JOB["study"].names().items():
+        listed = ", ".join([*name.lower().split(), *"abcdefgh"]) if keywords else "xyz"
+        rows += [("d2l", node, name[:-1] + "x"), ("bertopic", node, listed)]
+    labels = pd.DataFrame(rows, columns=["method", "node", "label"])
+    claims = decoding({"labeling/overlap": overlap.score(labels, PACS.scored())})
+    (claim,) = (claim for claim in claims if "beat BERTopic's" in claim.statement)
+    verdict, compared, _ = claim.decide()
+    assert verdict == YES and ("(reversed, −" in compared) == turns
+
+
 def test_curves_stay_paired_when_one_methods_decodes_are_dropped():
     curves = planted(1)["mixing/curves"].copy()
     curves["copy_rate"] = curves["pair"] / 10 + 0.01 * (curves["method"] == "icae")

@@ -86,8 +86,8 @@ def test_latex():
     source = tables.as_latex(TABLE)
     rows = [line.removesuffix(r" \\") for line in source.splitlines() if line.endswith(r" \\")]
     symbols = {"backslash": "\\", "less": "<", "greater": ">", "bar": "|", "quotedbl": '"'}
-    symbols["asciigrave"] = "`"
-    literal = re.compile(r"\\text(\w+)\{\}|\\([&%$#_{}])|\{([][*])\}")
+    symbols |= {"asciigrave": "`", "slash": "/"}
+    literal = re.compile(r"\\(?:text)?(\w+)\{\}|\\([&%$#_{}])|\{([][*])\}")
     grid = [row.split(" & ") for row in rows]
     assert not any(re.search(r"[\\&%$#_{}<>]", literal.sub("", c)) for row in grid for c in row)
     typeset = [[literal.sub(lambda m: m[2] or m[3] or symbols[m[1]], c) for c in r] for r in grid]

@@ -184,6 +184,14 @@ def test_sentences_are_narrowed_to_fit_the_line_and_numbers_are_not():
     assert estimate == 17 and claim == reason == 41
 
 
+def test_a_decoded_address_is_no_link_and_may_be_broken():
+    address = "https://www.example.org/a/long/path/that/a/model/made/up"
+    summary = Summary("", "", [Cell("Row", column, text=address) for column in "abc"])
+    assert r"https\://www\.example.org" in tables.as_markdown(summary)
+    assert r"org\slash{}a" in tables.as_latex(summary)
+    assert typesetting.column_widths([list("abc"), [address] * 3], [True] * 3) == [33] * 3
+
+
 def test_a_label_of_the_walk_is_not_broken_inside_a_word():
     labels = ["Electrochemistry", "Quantum thermodynamics", *"abcdefg"]
     cells = [Cell("Physics", "D2L", 9 - n, text=label) for n, label in enumerate(labels)]

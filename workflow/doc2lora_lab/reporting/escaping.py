@@ -18,6 +18,8 @@ _LATEX = {
     "[": "{[}",
     "]": "{]}",
     "*": "{*}",
+    # A line may end there, or an address would run into the next column.
+    "/": r"\slash{}",
     "−": "$-$",
     "≤": r"$\le$",
     "≥": r"$\ge$",
@@ -37,7 +39,8 @@ def latex(text: str) -> str:
 def markdown(text: str) -> str:
     """For a paragraph or a table cell, with no markup or HTML left active."""
     entities = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
-    escaped = re.sub(r"[\\`*_\[\]|$~#]", r"\\\g<0>", _one_line(text))
+    # GitHub makes a link of a bare address.
+    escaped = re.sub(r"[\\`*_\[\]|$~#]|:(?=//)|(?<=www)\.", r"\\\g<0>", _one_line(text))
     return re.sub("[&<>]", lambda match: entities[match[0]], escaped)
 
 

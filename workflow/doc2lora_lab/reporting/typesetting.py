@@ -16,7 +16,9 @@ def column_widths(grid: Sequence[Sequence[str]], wraps: Sequence[bool]) -> list[
     """The widest columns that may wrap are narrowed until the table fits. Headers always wrap."""
     columns = list(zip(*grid, strict=True))
     whole = [max(map(len, [*cells, *header.split(), " "])) for header, *cells in columns]
-    words = [max(map(len, " ".join(column).split()), default=1) for column in columns]
+    words = [
+        max(map(len, " ".join(column).replace("/", "/ ").split()), default=1) for column in columns
+    ]
     for limit in range(LINE, _NARROWEST - 1, -1):
         widths = [
             min(width, max(limit, min(word, _LONGEST_WORD))) if wrap else width

@@ -9,10 +9,11 @@ from rapidfuzz import fuzz, utils
 from doc2lora_lab.experiments.labeling.nodes import Node, References
 
 AS_WRITTEN = "as written"
+BARE = "lower case, no punctuation"
 PROCESSORS: dict[str, Callable[[str], str] | None] = {
     AS_WRITTEN: None,
     "lower case": str.lower,
-    "lower case, no punctuation": utils.default_process,
+    BARE: utils.default_process,
 }
 COLUMNS = ["method", "node", "label", "words", "references", "processing", "overlap"]
 

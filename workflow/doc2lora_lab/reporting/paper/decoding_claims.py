@@ -7,12 +7,14 @@ import pandas as pd
 from doc2lora_lab.experiments.judging.questions import ANSWERED
 from doc2lora_lab.experiments.labeling import incoherent, round_robin
 from doc2lora_lab.experiments.labeling.label_tables import by_node
+from doc2lora_lab.experiments.labeling.overlap import AS_WRITTEN, BARE
 from doc2lora_lab.experiments.labeling.study import Study
 from doc2lora_lab.experiments.mixing.curves import Curve
 from doc2lora_lab.experiments.mixing.pairs import EXAMPLE
 from doc2lora_lab.experiments.mixing.sensitivity import LABELS, MIDPOINTS
 from doc2lora_lab.reporting.paper.setup import METHODS, Players
 from doc2lora_lab.reporting.paper.verdicts import POSITIVE, Claim, Region, within
+from doc2lora_lab.reporting.tables import decimal
 from doc2lora_lab.stats.bootstrap import Estimate, bootstrap_mean
 
 _TRACKS = Region(0.6, 1.4)
@@ -115,8 +117,15 @@ class DecodingClaims:
             yield Claim(f"{statement} ActPatch", "appendix E", region, evidence)
 
     def _overlap(self, scores: pd.DataFrame, a: str, b: str) -> _Evidence:
-        table = by_node(self._study, scores, "overlap")
-        return self._mean("fuzzy overlap", [a, b], table[a] - table[b], "nodes")
+        """As the paper scores it, where a comma after each keyword can decide the claim."""
+        table, bare = (
+            by_node(self._study, scores, "overlap", processing=each) for each in (AS_WRITTEN, BARE)
+        )
+        gap, bare_gap = table[a] - table[b], (bare[a] - bare[b]).mean()
+        measure = "fuzzy overlap"
+        if gap.mean() * bare_gap < 0:
+            measure += f" (reversed, {decimal(bare_gap, True)}, without case and punctuation)"
+        return self._mean(measure, [a, b], gap, "nodes")
 
     def _judged(self, decisions: pd.DataFrame, a: str, b: str) -> _Evidence:
         rates = round_robin.pair_rates(decisions)

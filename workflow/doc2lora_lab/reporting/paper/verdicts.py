@@ -104,6 +104,8 @@ def table(claims: list[Claim], setup: Setup) -> Summary:
     notes = [
         "Differences are paired. Intervals resample units, hold the benchmarks, judges and trained "
         "models fixed, and are not corrected for the number of claims.",
+        "A mix that switches from one paper to the other has the slope of one that blends them; "
+        "γ, by how much a decode is closer to both than they are to each other, tells them apart.",
         *setup.notes(),
     ]
     not_run = [
