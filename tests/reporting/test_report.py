@@ -178,6 +178,11 @@ def test_a_long_table_is_split_over_pages_and_loses_no_row():
     assert source.count(r"\toprule") > 90 * 2 // 42
 
 
+@pytest.mark.parametrize(("rows", "pages"), [(44, 1), (45, 2)])
+def test_no_page_holds_a_last_row_alone(rows, pages):
+    assert len(list(typesetting.pages([["row"]] * rows, [3]))) == pages
+
+
 def test_sentences_are_narrowed_to_fit_the_line_and_numbers_are_not():
     grid = [["Claim", "Estimate", "Reason"], ["word " * 40, ".500 [.400, .600]", "word " * 30]]
     claim, estimate, reason = typesetting.column_widths(grid, [True, False, True])
@@ -190,6 +195,12 @@ def test_a_decoded_address_is_no_link_and_may_be_broken():
     assert r"https\://www\.example.org" in tables.as_markdown(summary)
     assert r"org\slash{}a" in tables.as_latex(summary)
     assert typesetting.column_widths([list("abc"), [address] * 3], [True] * 3) == [33] * 3
+
+
+@pytest.mark.parametrize(("end", "shown"), [(-0.0003, "−.0003"), (0, ".000"), (-0.002, "−.002")])
+def test_an_interval_that_just_misses_zero_shows_it(end, shown):
+    cell = Cell("Row", "Gap", -0.01, low=-0.02, high=end, show="interval")
+    assert f"[−.020, {shown}]" in tables.as_html(Summary("", "", [cell]))
 
 
 def test_a_label_of_the_walk_is_not_broken_inside_a_word():

@@ -121,8 +121,15 @@ def _display(cell: Cell) -> str:
     if cell.show == "sd" and cell.sd is not None:
         return f"{value} ± {decimal(cell.sd)}"
     if cell.show == "interval" and cell.low is not None and cell.high is not None:
-        return f"{value} [{decimal(cell.low)}, {decimal(cell.high)}]"
+        return f"{value} [{_end(cell.low)}, {_end(cell.high)}]"
     return value
+
+
+def _end(number: float) -> str:
+    """Of an interval, which must not seem to reach zero if it does not."""
+    if round(number, 3) or not round(number, 4):
+        return decimal(number)
+    return f"{number:.4f}".replace("0.", ".").replace("-", "−")
 
 
 def decimal(number: float, signed: bool = False) -> str:

@@ -41,7 +41,8 @@ def pages(body: Sequence[Sequence[str]], widths: Sequence[int]) -> Iterator[slic
     start, used = 0, 0
     for number, row in enumerate(body):
         lines = max(1, *(len(textwrap.wrap(t, w)) for t, w in zip(row, widths, strict=True)))
-        if used and used + lines > room:
+        # The last two rows get no page of their own: the table is scaled down instead.
+        if used and used + lines > room and number < len(body) - 2:
             yield slice(start, number)
             start, used = number, 0
         used += lines

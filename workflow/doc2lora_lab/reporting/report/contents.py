@@ -205,5 +205,6 @@ def _table(name: str, summary: Summary) -> Exhibit:
         f"{reason}: {'; '.join(row for row in reasons if reasons[row] == reason)}"
         for reason in dict.fromkeys(reasons.values())
     ]
-    checked = [cell for cell in summary.cells if cell.row not in unchecked]
+    # The setup is in every row for the CSV's sake. Here the caption gives it.
+    checked = [c for c in summary.cells if c.row not in unchecked and c.column != "Setup"]
     return Exhibit(name, "table", replace(summary, cells=checked), omitted=omitted)
