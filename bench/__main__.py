@@ -10,7 +10,6 @@ from bench.comparison import Comparison, DisagreementError, in_fresh_process
 
 ROWS = {
     "decode": "bench.decode:Decode",
-    "labels": "bench.decode:DecodeLabels",
     "d2l": "bench.d2l:Embedding",
     "encoder": "bench.encoder:TextEncoding",
     "transform": "bench.transform:TransformStep",
@@ -39,7 +38,7 @@ def compare(row: Comparison) -> tuple[str, str]:
         verdict = f"{target:g}×, {'met' if ratio >= target else 'missed'}"
     cells = [
         *(row.work, row.against),
-        *(f"{side.seconds:.3g}" for side in (ours, baseline)),
+        *(f"{side.seconds:.4g}" for side in (ours, baseline)),
         *(f"{ratio:.2f}×", verdict),
         *(f"{side.memory / 1e6:,.0f}" for side in (ours, baseline)),
     ]

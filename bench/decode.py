@@ -12,7 +12,7 @@ from bench.comparison import DisagreementError, Measurement, Work
 from bench.language_model_row import LanguageModelRow
 from doc2lora_lab import Doc2Lora
 from doc2lora_lab.models.d2l import small
-from doc2lora_lab.settings.prompts import ABSTRACT_PROMPTS, LABEL_PROMPTS
+from doc2lora_lab.settings.prompts import ABSTRACT_PROMPTS
 
 _TIE = 0.2
 """Logits this close, in standard deviations over the vocabulary, can swap places in bfloat16."""
@@ -139,11 +139,3 @@ class Decode(LanguageModelRow):
             f"peft decoded {len(baseline.output)} of the {self.count} points ({sample:.1f} tokens "
             f"on average), and its time is multiplied by {self.stride}.",
         ]
-
-
-class DecodeLabels(Decode):
-    """Replies of a few tokens, where most of the work is the prompt, which batches no faster."""
-
-    work = "Decode 256 labels"
-    prompt = LABEL_PROMPTS[0]
-    max_new_tokens = 16

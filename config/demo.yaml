@@ -65,7 +65,7 @@ labeling:
     scheme: keyword
     root: Motor learning
     levels: [theme, keyword]
-    note: The keywords are the authors' own; their grouping into themes is model-written.
+    note: The keywords are the articles' own; their grouping into themes is model-written.
     nodes:
       - name: Neurological disorders
         children:
