@@ -54,6 +54,8 @@ def main() -> None:
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"no row is called {', '.join(sorted(unknown))}")
 
+    if options.quick:
+        print("Tiny inputs, not the sizes that the rows name: these times mean nothing.\n")
     print(HEADER, flush=True)
     footnotes, agreed = [], True
     for name in options.rows or ROWS:
