@@ -13,7 +13,9 @@ from doc2lora_lab.corpora.openalex.parts import read_part
 from doc2lora_lab.corpora.openalex.works import WORKS, index_row, work_row
 from doc2lora_lab.corpora.records import MAX_RECORD_BYTES, BadRecord
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.settings.loading import load_settings
 from doc2lora_lab.steps import openalex
+from doc2lora_lab.steps.preflight.inputs import check_inputs
 
 ISSN = "0012-345X"
 LONG = " ".join(["a long text"] * 30)
@@ -93,7 +95,7 @@ def test_bad_lines_are_counted_and_located(tmp_path):
     bad = [b'{"id": "W9', b"", b'{"id": "A5"}', b'{"id": "W6", "title": "\xff"}', b"[]", deep]
     with gzip.open(part, "ab") as stream:
         stream.write(b"\n".join([*bad, json.dumps(cut).encode()]))
-    corpus = from_snapshot(root, a=SLICE)["a"]
+    corpus = from_snapshot(root, sample=True, a=SLICE)["a"]
 
     found = rows(corpus, "rejected", "reason", "location")
     assert [(reason, location.partition(":")[0]) for reason, location in found] == [
@@ -204,9 +206,33 @@ def test_real_works_of_2026_read_alike_from_both_formats(reference, tmp_path):
 def test_the_real_snapshot_of_2023(reference):
     root = reference / "data/openalex/snapshot_2023"
     everything = {"min_author_papers": 0, "min_abstract": 0, "require_topic": False}
-    corpus = from_snapshot(root, a=SLICE | everything | {"issns": ["15206882"]})["a"]
+    corpus = from_snapshot(root, sample=True, a=SLICE | everything | {"issns": ["15206882"]})["a"]
     assert stage(corpus, "snapshot records") == (27, {})
     assert "W4206759534" in corpus.primary_topics("journal")
     assert corpus.manifest["counts"]["with_abstract"] == 0
     assert corpus.manifest["counts"]["topics"] == {"journal": 1}
     assert "listed in its manifest but absent" in corpus.manifest["attribution"]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("fault", ["1 absent", "1 of another size", "no manifest"])
+def test_half_a_download_is_refused_unless_a_sample_is_meant(tmp_path, layout, fault):
+    root = write_snapshot(tmp_path / "oa", map(paper, range(1, 7)), layout, per_part=3)
+
+    def check(**openalex):
+        config = {"corpora": {"a": {"source": SLICE}}, "spaces": {"d2l": {"kind": "d2l"}}}
+        return list(
+            check_inputs(load_settings(config | {"openalex": {"snapshot": root, **openalex}}))
+        )
+
+    assert not check()
+    part = next(root.rglob("part_0001.*"))
+    if fault == "1 of another size":
+        write_part(part, [work_record(paper(4))])
+    else:
+        (part if fault == "1 absent" else next(root.rglob("manifest*"))).unlink()
+    [finding] = check()
+    assert finding.level == "problem" and fault in finding.text
+    with pytest.raises(InputError, match=fault):
+        from_snapshot(root, a=SLICE)
+    assert not check(sample=True)

@@ -2,7 +2,7 @@ import threading
 import time
 
 import pytest
-from support.mock_endpoint import Raw, mock_endpoint
+from support.mock_endpoint import Raw, finished, mock_endpoint
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.endpoint import EndpointChat
@@ -79,7 +79,9 @@ def test_it_waits_as_long_as_the_endpoint_asks(endpoint):
     assert times[1] - times[0] >= 1
 
 
-@pytest.mark.parametrize(("status", "most"), [(401, 2), (402, 2), (404, 2), (503, 24)])
+@pytest.mark.parametrize(
+    ("status", "most"), [(400, 13), (401, 2), (402, 2), (403, 13), (404, 2), (503, 24)]
+)
 def test_an_endpoint_that_serves_nobody_is_soon_left_alone(endpoint, status, most):
     endpoint.answer = lambda request: Raw(status)
     with pytest.raises(InputError, match=endpoint.url):
@@ -118,3 +120,38 @@ def test_an_unusable_key_is_named_by_its_variable(endpoint, monkeypatch, value):
     monkeypatch.setenv("MOCK_KEY", value)
     with pytest.raises(InputError, match="MOCK_KEY"):
         chat(endpoint, key_variable="MOCK_KEY")
+
+
+@pytest.mark.parametrize(
+    ("content", "finish", "reason"),
+    [
+        ("", "length", "raise `max_new_tokens`"),
+        (None, "length", "raise `max_new_tokens`"),
+        ("quantum op", "length", "cut off"),
+        ("quantum op", "content_filter", "cut off"),
+        (" \n", "stop", "empty"),
+        (None, None, "empty"),
+    ],
+)
+def test_an_empty_or_cut_off_reply_is_no_result(endpoint, content, finish, reason):
+    spoilt = finished(content, finish)
+    endpoint.answer = lambda request: spoilt if len(endpoint.requests) == 2 else echo(request)
+    assert chat(endpoint, concurrency=1).complete(said(*"abc"), 5) == list("abc")
+    assert list(map(echo, endpoint.requests)) == list("abcb")
+    endpoint.answer = lambda request: spoilt
+    with pytest.raises(InputError, match=reason):
+        chat(endpoint).complete(said("a"), 5)
+
+
+def test_many_texts_that_a_filter_refuses_do_not_stop_the_rest(endpoint):
+    endpoint.answer = lambda request: Raw(403) if echo(request) == "flagged" else "fine"
+    results = {}
+    chat(endpoint, concurrency=2).ask(said(*["flagged"] * 30, "a"), 5, results.__setitem__)
+    assert len(results) == 31 and results[30].text == "fine"
+
+
+def test_a_key_that_reaches_its_limit_halfway_stops_the_job(endpoint):
+    endpoint.answer = lambda request: Raw(403) if len(endpoint.requests) > 5 else "fine"
+    with pytest.raises(InputError, match=r"refused to run mock \(HTTP 403"):
+        chat(endpoint, concurrency=1).complete(said(*map(str, range(500))), 5)
+    assert len(endpoint.requests) == 5 + 9 + 1

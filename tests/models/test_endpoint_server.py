@@ -33,11 +33,15 @@ def test_a_served_model_replies_as_it_does_in_this_process(tmp_path):
             while not listening(port):
                 assert server.poll() is None
                 time.sleep(0.2)
-            replies = EndpointChat(f"http://127.0.0.1:{port}/v1", folder).complete(conversations, 6)
+            results = {}
+            chat = EndpointChat(f"http://127.0.0.1:{port}/v1", folder)
+            chat.ask(conversations, 6, results.__setitem__)
         finally:
             server.kill()
     assert any(expected)
-    assert replies == expected
+    # A random model never ends its reply, so the server must be seen to have cut it off.
+    for index, text in enumerate(expected):
+        assert f"{text!r} was cut off" in results[index].reason
 
 
 def listening(port):

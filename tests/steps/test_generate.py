@@ -12,15 +12,18 @@ import pandas as pd
 import pytest
 from support import counting_space
 from support.counting_space import logged
+from support.mock_endpoint import finished, mock_endpoint
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.experiments.plans import write_plan
 from doc2lora_lab.experiments.requests import Group, Planned, Request
+from doc2lora_lab.settings.methods import InContextMethod
 from doc2lora_lab.settings.spaces import CustomSpace
 from doc2lora_lab.steps.generate import generate
-from doc2lora_lab.steps.generation_keys import is_stored
+from doc2lora_lab.steps.generation_keys import TEXT, is_stored, owed
 from doc2lora_lab.steps.generations import collect
 from doc2lora_lab.steps.models import write_record
+from doc2lora_lab.store.files import write_json
 
 LOG, MODEL = "log.jsonl", Path("model.json")
 SPACE = CustomSpace.model_validate(
@@ -151,3 +154,23 @@ def test_a_damaged_answer_or_mean_is_refused():
     for prompt in "pq":
         with pytest.raises(InputError, match="damaged"):
             run("x", [Request(node, prompt, 4)])
+
+
+def test_an_endpoints_empty_label_is_never_kept_and_a_stored_one_is_asked_again():
+    folder = plan("x", [Request(mean(text), "p", 4, message="{members}") for text in "ab"])
+    with mock_endpoint(lambda request: finished("", "length")) as endpoint:
+        method = InContextMethod(kind="in_context", label="Hosted", chat=endpoint.settings())
+        write_record(method, MODEL)
+        job = "m", 0, 1, "cpu", folder, MODEL, Path("receipt.json"), None, method
+        with pytest.raises(InputError, match="cut off"):
+            generate(*job)
+        for (_, artefact), text in zip(owed(folder, MODEL, "m", 0, 1), ["", "Kept"], strict=True):
+            assert not artefact.exists()
+            with artefact.create(rows=1) as stored:
+                write_json(stored / TEXT, text)
+        assert not is_stored(folder, MODEL, "m", 0, 1)
+        endpoint.answer, endpoint.requests = lambda request: "Optics", []
+        generate(*job)
+    collect({"m": "Hosted"}, folder, [MODEL], [Path("receipt.json")], Path("x.parquet"))
+    assert pd.read_parquet("x.parquet")["text"].tolist() == ["Optics", "Kept"]
+    assert len(endpoint.requests) == 1

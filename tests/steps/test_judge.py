@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support.mock_endpoint import Raw, always_a, by_shared_words, mock_endpoint
+from support.mock_endpoint import Raw, always_a, by_shared_words, finished, mock_endpoint
 from support.tiny_encoders import sentence_encoder
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.settings.judges import SimilarityJudgeSettings
-from doc2lora_lab.steps import judge
+from doc2lora_lab.steps import judge, labeling_scores, run_lock
 from doc2lora_lab.steps.__main__ import main
 
 KEY = "test-key-0123456789"
@@ -116,7 +116,12 @@ def test_asking_again_counts_against_the_cap(endpoint):
 
 @pytest.mark.parametrize(
     ("fault", "tries", "reason"),
-    [("Both.", 4, "Both"), (Raw(500), 6, "HTTP 500"), (Raw(200, {}), 6, "no reply")],
+    [
+        ("Both.", 4, "Both"),
+        (finished('{"choice": "B"} But', "length"), 4, "cut off"),
+        (Raw(500), 6, "HTTP 500"),
+        (Raw(200, {}), 6, "no reply"),
+    ],
 )
 def test_the_next_run_asks_just_what_failed(endpoint, capsys, fault, tries, reason):
     endpoint.answer = lambda request: fault if about_node_3(request) else by_shared_words(request)
@@ -198,3 +203,49 @@ def test_a_local_judge_abstains_where_it_must_and_reruns_without_its_model(endpo
     PAIRS.assign(second="new").to_parquet("pairs.parquet")
     with pytest.raises(InputError):
         run()
+
+
+def test_the_cap_holds_across_a_runs_attempts_and_is_new_for_the_next_run(endpoint, monkeypatch):
+    monkeypatch.setattr(os, "environ", os.environ.copy())
+    endpoint.answer = lambda request: "Hard to say."
+    for run in (1, 2):
+        run_lock.take_over("run")
+        for message in ["22 of 22", "this run has made 30", "this run has made 30"]:
+            with pytest.raises(SystemExit, match=message):
+                main(*job(endpoint, judging={"max_calls": 30}))
+        assert len(endpoint.requests) == 30 * run
+
+
+def test_calls_that_an_attempt_never_made_are_left_for_the_next(endpoint, monkeypatch):
+    monkeypatch.setattr(os, "environ", os.environ.copy())
+    run_lock.take_over("run")
+    endpoint.answer = lambda request: Raw(402) if len(endpoint.requests) == 6 else always_a(request)
+    arguments = job(endpoint, judging={"max_calls": DISTINCT}, concurrency=1)
+    with pytest.raises(SystemExit, match="402"):
+        main(*arguments)
+    main(*arguments)
+    assert set(verdicts()["status"]) == {"answered"}
+
+
+@pytest.mark.parametrize("status", [400, 404])
+def test_a_judge_whose_model_is_gone_is_left_out_and_named(endpoint, status):
+    endpoint.answer = lambda r: Raw(status) if r["model"] == "retired" else by_shared_words(r)
+    # While the endpoint lists no models, or lists this one, the config is at fault.
+    for offered in [(), ("mock", "retired")]:
+        endpoint.offer(*offered)
+        with pytest.raises(SystemExit, match="refused to run retired"):
+            main(*job(endpoint, ["retired", "mock"]))
+
+    endpoint.offer("mock")
+    main(*job(endpoint, ["retired", "mock"]))
+    labels = pd.DataFrame({"model": ["Labeler"], "method": "m", "text": "sleep", "node": "1"})
+    labels.to_parquet("labels.parquet")
+    files = [Path(name, "belonging.parquet") for name in ("retired", "mock")]
+    labeling_scores.score_incoherent(Path("labels.parquet"), files, Path("scores.parquet"))
+    scores = verdicts("scores")
+    assert scores[["judge", "verdict"]].to_numpy().tolist() == [["mock", "yes"], ["mock", "no"]]
+    assert scores.attrs["models"] == ["Labeler", "judge: mock (mock)"]
+    assert scores.attrs["not_run"] == [
+        "the judge retired (retired): its endpoint does not offer the model"
+    ]
+    assert Path("retry").exists()

@@ -33,6 +33,10 @@ def by_shared_words(request):
     return ", ".join(sorted(_words(text), key=lambda word: (-len(word), word))[:3])
 
 
+def finished(content, reason):
+    return Raw(200, {"choices": [{"message": {"content": content}, "finish_reason": reason}]})
+
+
 def always_a(request):
     return '{"choice": "A", "belongs": "yes"}'
 
@@ -44,6 +48,11 @@ class Endpoint:
     url: str = ""
     requests: list = field(default_factory=list)
     headers: list = field(default_factory=list)
+    pages: dict = field(default_factory=dict)
+    """By path under the url, from a GET's `authorization` header to a `Raw`."""
+
+    def offer(self, *models):
+        self.pages["models"] = lambda _: Raw(200, {"data": [{"id": name} for name in models]})
 
     def settings(self, model="mock", **more):
         """A config entry for a judge or a chat."""
@@ -55,6 +64,10 @@ def mock_endpoint(answer=by_shared_words):
     endpoint = Endpoint(answer)
 
     class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            page = endpoint.pages.get(self.path.removeprefix("/v1/"), lambda _: Raw(404))
+            self._send(page(self.headers["authorization"]))
+
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["content-length"])))
             endpoint.requests.append(request)

@@ -9,13 +9,13 @@ from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.steps import openalex
 
 
-def from_snapshot(root, jobs=1, **sources):
+def from_snapshot(root, jobs=1, sample=False, **sources):
     """Build corpora, given as their `source` settings, and return them by name."""
     scan = {"snapshot": root, "fingerprint": find_snapshot(root).fingerprint()}
     shares, works = ([Path(f"run/{kind}/{job}.json") for job in range(jobs)] for kind in "iw")
     selections = {name: Path(f"run/{name}/selection.json") for name in sources}
     for job, receipt in enumerate(shares):
-        openalex.index(**scan, job=job, jobs=jobs, receipt=receipt)
+        openalex.index(**scan, job=job, jobs=jobs, receipt=receipt, sample=sample)
     openalex.find_obsolete(**scan, shares=shares, receipt=Path("run/obsolete.json"))
     for name, source in sources.items():
         openalex.select(_checked(source), **scan, shares=shares, selection=selections[name])

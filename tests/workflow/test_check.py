@@ -115,7 +115,7 @@ def test_everything_that_the_paper_lacks_is_named_in_one_pass(tmp_path, server):
     total, heavy = map(int, re.search(r"(\d+) jobs to run\. (\d+) of them", report).groups())
     assert 100 < heavy < total < 1000
     assert re.search(r"Vectors will take about [3-6]\d\d\.\d GB", report)
-    assert all(path.startswith(("/api/", "/v1/models")) for path in server.paths)
+    assert all(path.startswith(("/api/", "/v1/models", "/v1/key")) for path in server.paths)
     assert not (tmp_path / "results").exists()
 
 

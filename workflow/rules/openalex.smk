@@ -50,7 +50,13 @@ if WORKS_SOURCES and settings.openalex.snapshot:
 
     rule index_snapshot:
         input:
-            stamp=stamps.once("openalex.index", track_code=False, jobs=len(SCAN_JOBS), **SCAN),
+            stamp=stamps.once(
+                "openalex.index",
+                track_code=False,
+                jobs=len(SCAN_JOBS),
+                sample=settings.openalex.sample,
+                **SCAN,
+            ),
         output:
             receipt=INDEX_SHARE,
         log:

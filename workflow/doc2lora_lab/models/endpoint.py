@@ -2,11 +2,12 @@
 
 import json
 import os
-import random
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import tenacity
 
 from doc2lora_lab.errors import InputError, first_line
 
@@ -17,6 +18,10 @@ _LONGEST_WAIT = 120.0
 _WORTH_RETRYING = {408, 409, 425, 429}
 _FAULT_OF_ONE_REQUEST = {400, 403, 413, 422}
 """Such as a text that is too long or that a filter refuses. The next one may pass."""
+_MAY_MEAN_NO_SUCH_MODEL = {400, 404, 410}
+_HARMLESS: list["Message"] = [{"role": "user", "content": "Reply with an empty JSON object."}]
+_ASKINGS = 3
+"""How often `complete` asks while the reply is empty or cut off."""
 _HEADERS = {
     *("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"),
     "x-stainless-raw-response",  # The library's note to itself.
@@ -33,6 +38,14 @@ class Failure(NamedTuple):
     reason: str
     wait: float | None = None
     """The least number of seconds before another try. None if that would not help."""
+    status: int | None = None
+    """The HTTP status, if this one request was refused."""
+    replied: bool = False
+    """Whether the model ran, and its reply was empty or cut off. Such a call is paid for."""
+
+
+class ModelGoneError(InputError):
+    """The endpoint works, but does not offer the model."""
 
 
 class EndpointChat:
@@ -72,7 +85,12 @@ class EndpointChat:
     ) -> list[str]:
         """Replies at temperature 0. Use `ask` to keep the others when one fails."""
         results: dict[int, Reply | Failure] = {}
-        self.ask(conversations, max_new_tokens, results.__setitem__)
+        wanted = list(range(len(conversations)))
+        for _ in range(_ASKINGS):
+            new: dict[int, Reply | Failure] = {}
+            self.ask([conversations[index] for index in wanted], max_new_tokens, new.__setitem__)
+            results |= {wanted[position]: result for position, result in new.items()}
+            wanted = [i for i, r in results.items() if isinstance(r, Failure) and r.replied]
         if failures := [result for result in results.values() if isinstance(result, Failure)]:
             raise InputError(
                 f"{self._model} gave no reply to {len(failures):,} of {len(results):,} requests "
@@ -90,23 +108,24 @@ class EndpointChat:
 
         After an error or an interrupt nothing more is sent, but what is under way is received.
         """
-        stop, receiving, failed_in_a_row = threading.Event(), threading.Lock(), 0
+        stop, receiving = threading.Event(), threading.Lock()
+        failed_in_a_row: list[Failure] = []
 
         def ask_one(index: int) -> None:
-            nonlocal failed_in_a_row
             if stop.is_set():
                 return
             try:
                 result = self._persist(conversations[index], max_new_tokens, stop)
                 with receiving:
                     receive(index, result)
-                    down = isinstance(result, Failure) and result.wait is not None
-                    failed_in_a_row = failed_in_a_row + 1 if down else 0
-                    if isinstance(result, Failure) and failed_in_a_row >= self._concurrency + 8:
-                        raise InputError(
-                            f"{self._model} at {self._url} keeps failing ({result.reason}). "
-                            "Check the endpoint and run again."
-                        )
+                    if isinstance(result, Reply) or result.replied:
+                        failed_in_a_row.clear()
+                    elif not stop.is_set():
+                        failed_in_a_row.append(result)
+                        none_passed = result.status and len(failed_in_a_row) == len(conversations)
+                        if none_passed or len(failed_in_a_row) >= self._concurrency + 8:
+                            self._require_service(result, max_new_tokens, stop)
+                            failed_in_a_row.clear()
             except BaseException:
                 stop.set()
                 raise
@@ -117,19 +136,35 @@ class EndpointChat:
             finally:
                 stop.set()
 
+    def _require_service(self, last: Failure, max_new_tokens: int, stop: threading.Event) -> None:
+        """After many failures in a row, stop unless they were the fault of their own texts."""
+        if last.status is None:
+            raise InputError(
+                f"{self._model} at {self._url} keeps failing ({last.reason}). "
+                "Check the endpoint and run again."
+            )
+        result = self._persist(_HARMLESS, max_new_tokens, stop)
+        if isinstance(result, Failure) and not result.replied:
+            raise self._refused(result.status, result.reason)
+
     def _persist(
         self, messages: Sequence["Message"], max_new_tokens: int, stop: threading.Event
     ) -> Reply | Failure:
-        result = self._request(messages, max_new_tokens)
-        for retry in range(self._attempts - 1):
-            if isinstance(result, Reply) or result.wait is None:
-                break
-            # At random, so that requests that were refused together do not return together.
-            wait = max(result.wait, self._backoff * 2**retry * random.uniform(0.75, 1.25))
-            if stop.wait(min(wait, _LONGEST_WAIT)):
-                break
-            result = self._request(messages, max_new_tokens)
-        return result
+        def attempt() -> Reply | Failure:
+            return Failure("stopped") if stop.is_set() else self._request(messages, max_new_tokens)
+
+        def last(state: Any) -> Any:
+            return state.outcome.result()
+
+        # At random, so that requests that were refused together do not return together.
+        backoff = tenacity.wait_exponential(self._backoff) + tenacity.wait_random(0, self._backoff)
+        return tenacity.Retrying(
+            retry=tenacity.retry_if_result(lambda r: isinstance(r, Failure) and r.wait is not None),
+            stop=tenacity.stop_after_attempt(self._attempts),
+            wait=lambda state: min(max(last(state).wait, backoff(state)), _LONGEST_WAIT),
+            sleep=tenacity.sleep_using_event(stop),
+            retry_error_callback=last,
+        )(attempt)
 
     def _request(self, messages: Sequence["Message"], max_new_tokens: int) -> Reply | Failure:
         import openai
@@ -153,7 +188,15 @@ class EndpointChat:
             answer = json.loads(body)
             choice = answer["choices"][0]
             text = choice["message"].get("content") or ""
-            if isinstance(text, str) and choice.get("finish_reason") != "error":
+            finish, quoted = choice.get("finish_reason"), f"the reply {text[-60:]!r}"
+            if finish == "length":
+                advice = "raise `max_new_tokens`, which a model's hidden reasoning also uses up"
+                return Failure(f"{quoted} was cut off at its token limit; {advice}", replied=True)
+            if finish == "content_filter":
+                return Failure(f"{quoted} was cut off by a content filter", replied=True)
+            if isinstance(text, str) and finish != "error":
+                if not text.strip():
+                    return Failure("the reply was empty", replied=True)
                 names = ["model", "provider", "system_fingerprint"]
                 return Reply(text, {name: str(answer[name]) for name in names if answer.get(name)})
         except (ValueError, LookupError, TypeError, AttributeError):
@@ -167,11 +210,27 @@ class EndpointChat:
             asked = response.headers.get("retry-after", "")
             return Failure(reason, wait=float(asked) if asked.isdecimal() else 0)
         if status in _FAULT_OF_ONE_REQUEST:
-            return Failure(reason)
+            return Failure(reason, status=status)
         if status == 401:  # Its text is left out, because some services quote a part of the key.
             fault = f"refused the key in {self._key_variable}" if self._key else "wants a key"
             raise InputError(f"{self._url} {fault}. Check `key_variable` and its value.")
-        raise InputError(
+        raise self._refused(status, reason)
+
+    def _refused(self, status: int | None, reason: str) -> InputError:
+        """For a refusal that holds for every request."""
+        import openai
+
+        # A wrong url or a pinned provider gives these statuses too, so the endpoint's list decides.
+        if status in _MAY_MEAN_NO_SUCH_MODEL:
+            try:
+                offered = model_names(self._client.models.with_raw_response.list().text)
+            except openai.APIError:
+                offered = set()
+            if offered and self._model not in offered:
+                return ModelGoneError(
+                    f"{self._url} does not offer {self._model} ({reason}). Name another model."
+                )
+        return InputError(
             f"{self._url} refused to run {self._model} ({reason}). "
             "Check the url, the model's name and the account."
         )
@@ -192,6 +251,14 @@ class EndpointChat:
 
     def _quote(self, text: str) -> str:
         return " ".join(self._redact(text).split())[:200]
+
+
+def model_names(listing: str) -> set[str]:
+    """The names in an endpoint's reply to `/models`; none if it is no such list."""
+    try:
+        return {model["id"] for model in json.loads(listing)["data"]}
+    except (ValueError, KeyError, TypeError):
+        return set()
 
 
 def read_key(variable: str | None, model: str) -> str:

@@ -20,6 +20,8 @@ def _one_or_more(value: Any) -> Any:
 
 class OpenAlexSettings(Section):
     snapshot: InputPath | None = None
+    sample: bool = False
+    """Whether `snapshot` is meant to hold only some of the parts that its manifest lists."""
     api: bool = False
     jobs: PositiveInt = 16
     """How many jobs share each of the two passes over the snapshot."""

@@ -12,7 +12,7 @@ from doc2lora_lab.progress import Progress
 from doc2lora_lab.settings.method_base import StandaloneMethod
 from doc2lora_lab.settings.methods import MethodSettings
 from doc2lora_lab.settings.spaces import Model, SpaceSettings
-from doc2lora_lab.steps.generation_keys import TEXT, made_by, owed
+from doc2lora_lab.steps.generation_keys import TEXT, is_blank, made_by, owed
 from doc2lora_lab.steps.layout import STORE
 from doc2lora_lab.steps.models import require_unchanged, runtime, write_record
 from doc2lora_lab.store.artefacts import Artefact
@@ -48,6 +48,9 @@ def generate(
 ) -> None:
     """A method is either a `space` or `standalone`."""
     jobs = owed(plan, model, method, part, parts)
+    if isinstance(standalone, StandaloneMethod) and standalone.is_remote:
+        for artefact in filter(is_blank, (artefact for _, artefact in jobs)):
+            artefact.discard()
     if missing := [(entry, artefact) for entry, artefact in jobs if not artefact.exists()]:
         source = space or standalone
         assert isinstance(source, Model)

@@ -8,6 +8,7 @@ from doc2lora_lab.experiments.plans import Entry, read_entries
 from doc2lora_lab.steps.layout import STORE
 from doc2lora_lab.steps.models import identity
 from doc2lora_lab.store.artefacts import Artefact
+from doc2lora_lab.store.files import read_json
 
 VERSION = 1
 """Raised when a change in any method's code should recompute stored points and generations."""
@@ -33,6 +34,14 @@ def owed(
     return list({artefact.key: (entry, artefact) for entry, artefact in ours}.values())
 
 
+def is_blank(artefact: Artefact) -> bool:
+    """From an endpoint that is a failure, though version 0.1.0 stored it as an answer."""
+    if not artefact.exists() or artefact.damaged_files():
+        return False
+    return not read_json(artefact.folder / TEXT).strip()
+
+
 def is_stored(plan: Path, model: Path, method: str, part: int, parts: int) -> bool:
-    """Whether a generate job would only write its receipt, and so needs no GPU."""
-    return all(artefact.exists() for _, artefact in owed(plan, model, method, part, parts))
+    """Whether an endpoint's generate job would only write its receipt, and so needs no key."""
+    artefacts = [artefact for _, artefact in owed(plan, model, method, part, parts)]
+    return all(artefact.exists() and not is_blank(artefact) for artefact in artefacts)

@@ -10,11 +10,12 @@ from pathlib import Path
 import pandas as pd
 
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.experiments.judging.docket import Docket
-from doc2lora_lab.experiments.judging.questions import Question, questions_of
+from doc2lora_lab.experiments.judging.docket import GONE, Docket
+from doc2lora_lab.experiments.judging.questions import FAILED, Question, questions_of
 from doc2lora_lab.models.endpoint import read_key
 from doc2lora_lab.progress import say
 from doc2lora_lab.settings.judges import EndpointJudgeSettings, JudgeSettings, JudgingSettings
+from doc2lora_lab.steps.call_budget import CallBudget
 from doc2lora_lab.steps.generations import write_table
 from doc2lora_lab.steps.layout import STORE
 from doc2lora_lab.steps.models import (
@@ -78,13 +79,12 @@ def ask_endpoints(
         for docket in sorted(dockets, key=lambda docket: docket.journal.key):
             turns.enter_context(docket.journal.turn())
             docket.refresh()
-        calls = _approve(panel, dockets, judging.max_calls)
+        budget = CallBudget(judging.max_calls)
+        _approve(panel, dockets, budget)
         for docket in dockets:
-            docket.ask(docket.pending())
+            budget.ask(docket, docket.pending())
         for _, docket in itertools.product(range(_ASKINGS - 1), dockets):
-            again = docket.unreadable()[: judging.max_calls - calls]
-            docket.ask(again)
-            calls += len(again)
+            budget.ask(docket, docket.unreadable())
     models = dict(zip(dockets, map(named, panel), strict=True))
     _conclude(models, tables, judging, retry[0], verdicts, receipt)
 
@@ -125,21 +125,25 @@ def _announce(docket: Docket) -> None:
     say(f"{docket.label}: {len(docket):,} distinct questions, {len(docket.pending()):,} to ask.")
 
 
-def _approve(panel: Sequence[EndpointJudgeSettings], dockets: Sequence[Docket], cap: int) -> int:
-    """The number of calls, once it is clear that all of them can be made."""
+def _approve(
+    panel: Sequence[EndpointJudgeSettings], dockets: Sequence[Docket], budget: CallBudget
+) -> None:
+    """Make sure that all the calls can be made, before any is."""
     for docket in dockets:
         _announce(docket)
     calls = sum(len(docket.pending()) for docket in dockets)
-    if calls > cap:
+    cap = f"`judging.max_calls` is {budget.cap:,}"
+    if budget.spent:
+        cap += f", of which this run has made {budget.spent:,}"
+    if calls > budget.left:
         raise InputError(
-            f"The judges need {calls:,} calls, but `judging.max_calls` is {cap:,}. None was made. "
+            f"The judges need {calls:,} calls, but {cap}. This job made none. "
             "Raise it, or leave a judge or method out with `skip: [NAME]`."
         )
     for settings, docket in zip(panel, dockets, strict=True):
         if docket.pending():
             read_key(settings.key_variable, settings.model)
-    say(f"Making {calls:,} calls to endpoints; `judging.max_calls` is {cap:,}.")
-    return calls
+    say(f"Making {calls:,} calls to endpoints; {cap}.")
 
 
 def _conclude(
@@ -158,7 +162,8 @@ def _conclude(
     for label, reasons in failures.items():
         for reason, count in reasons.most_common(5):
             say(f"{label} left {count:,} unanswered: {reason}")
-    if short := [d for d in dockets if len(d.pending()) > judging.max_unanswered * len(d)]:
+    present = [docket for docket in dockets if not docket.gone]
+    if short := [d for d in present if len(d.pending()) > judging.max_unanswered * len(d)]:
         counts = ", ".join(f"{len(d.pending()):,} of {len(d):,} ({d.label})" for d in short)
         raise InputError(
             f"Questions without a verdict: {counts}. The others are kept, so run again to ask "
@@ -168,6 +173,11 @@ def _conclude(
         # The token is in the next run's stamp, which is how Snakemake comes to ask again.
         write_text(retry, uuid.uuid4().hex)
     for (docket, table), path in zip(itertools.product(dockets, tables), verdicts, strict=True):
-        write_table(docket.verdicts(table), path, model=dockets[docket])
+        judged, model = docket.verdicts(table), dockets[docket]
+        if docket.gone and (judged["status"] == FAILED).any():
+            # A part of a set would weigh the judge's taste on some nodes and methods only.
+            write_table(judged.iloc[:0], path, model=model, not_run=[f"the judge {model}: {GONE}"])
+        else:
+            write_table(judged, path, model=model)
     vouchers = [docket.voucher() for docket in dockets]
     write_receipt(receipt, [], journals=vouchers, unanswered=failures)

@@ -55,15 +55,15 @@ def score_similarity(study: Study, generations: Path, assessment: Path, scores: 
 
 
 def score_round_robin(generations: Path, verdicts: list[Path], scores: Path) -> None:
-    (table, judges), labels = _read_verdicts(verdicts), read_labels(generations)
+    (table, judges, gaps), labels = _read_verdicts(verdicts), read_labels(generations)
     decisions = round_robin.decide(table)
     models = [*_models(labels[labels["method"].isin(decisions["b"])]), *judges]
-    write_table(decisions, scores, models=models, not_run=[] if judges else [_NO_PAPERS])
+    write_table(decisions, scores, models=models, not_run=gaps)
 
 
 def score_incoherent(generations: Path, verdicts: list[Path], scores: Path) -> None:
-    table, judges = _read_verdicts(verdicts)
-    models, gaps = [*_models(read_labels(generations)), *judges], [] if judges else [_NO_PAPERS]
+    table, judges, gaps = _read_verdicts(verdicts)
+    models = [*_models(read_labels(generations)), *judges]
     write_table(table.reindex(columns=incoherent.COLUMNS), scores, models=models, not_run=gaps)
 
 
@@ -101,8 +101,11 @@ def _models(generations: pd.DataFrame) -> list[str]:
     return list(generations["model"].unique())
 
 
-def _read_verdicts(paths: Sequence[Path]) -> tuple[pd.DataFrame, list[str]]:
-    """All judges' verdicts, and how tables name those judges."""
-    tables = [table for path in paths if len(table := pd.read_parquet(path))]
+def _read_verdicts(paths: Sequence[Path]) -> tuple[pd.DataFrame, list[str], list[str]]:
+    """All judges' verdicts, how tables name those judges, and what was not run."""
+    found = [pd.read_parquet(path) for path in paths]
+    gaps = [gap for table in found for gap in table.attrs.get("not_run", [])]
+    if not (tables := [table for table in found if len(table)]):
+        return pd.DataFrame(), [], gaps or [_NO_PAPERS]
     judges = [f"judge: {table.attrs['model']}" for table in tables]
-    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(), judges
+    return pd.concat(tables, ignore_index=True), judges, gaps

@@ -39,7 +39,11 @@ _PAGES = Path(DOWNLOADS, "openalex")
 _INDEX_MEMORY_MB = 3000
 
 
-def index(snapshot: Path, fingerprint: str, job: int, jobs: int, receipt: Path) -> None:
+def index(
+    snapshot: Path, fingerprint: str, job: int, jobs: int, receipt: Path, sample: bool = False
+) -> None:
+    if not sample:
+        _planned(snapshot, fingerprint).require_whole()
     table = _SCANS / fingerprint / f"index-{job}-of-{jobs}.parquet"
     if not table.exists():
         index_share(_planned(snapshot, fingerprint), job, jobs, table)

@@ -57,6 +57,11 @@ def take_over(name: str) -> None:
     os.environ[_TOKEN_VARIABLE] = str(token.absolute())
 
 
+def token() -> Path | None:
+    """The file that stands for the Snakemake command that started this job, if one did."""
+    return Path(name) if (name := os.environ.get(_TOKEN_VARIABLE)) else None
+
+
 def join() -> None:
     """Count this process among its controller's jobs. One that was queued too long must stop."""
     if token := os.environ.get(_TOKEN_VARIABLE):

@@ -9,7 +9,7 @@ import platform
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -93,6 +93,12 @@ class Artefact:
             self._publish(partial)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
+
+    def discard(self) -> None:
+        """Remove it in one step, so that a kill leaves no half of it under its key."""
+        aside = self.folder.with_name(f".partial-{uuid.uuid4().hex[:8]}-{self.key}")
+        with suppress(FileNotFoundError):  # Another run did the same.
+            shutil.rmtree(self.folder.rename(aside))
 
     def _publish(self, partial: Path) -> None:
         try:

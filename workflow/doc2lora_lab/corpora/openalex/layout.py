@@ -45,21 +45,47 @@ class Snapshot(NamedTuple):
 
     def release(self) -> tuple[str, list[str]]:
         """The manifest's date, or else the last partition's, and the parts it lists in vain."""
+        date, sizes = self._manifest() or (None, {})
         latest = self.parts[-1].name.partition("=")[2].partition("/")[0]
+        return str(date or latest), sorted(sizes.keys() - {part.name for part in self.parts})
+
+    def require_whole(self) -> None:
+        """Refuse a download that lacks a part of its manifest, or holds one of another size."""
+        advice = "or set `openalex: {sample: true}` if a sample is meant"
+        if (manifest := self._manifest()) is None:
+            raise InputError(
+                f"{self.works} has no manifest, so nothing shows that its download is complete. "
+                f"Download manifest.json with the parts, {advice}."
+            )
+        listed, found = manifest[1], {part.name: part.size for part in self.parts}
+        absent = sorted(listed.keys() - found.keys())
+        unlike = [name for name, size in found.items() if listed.get(name) not in (None, size)]
+        if faults := [
+            f"{len(names):,} {fault} (such as {names[0]})"
+            for fault, names in {"absent": absent, "of another size": unlike}.items()
+            if names
+        ]:
+            raise InputError(
+                f"{self.works} is incomplete. Its manifest lists {len(listed):,} parts, with "
+                f"{' and '.join(faults)}. Run the download again to finish it, {advice}."
+            )
+
+    def _manifest(self) -> tuple[str | None, dict[str, int | None]] | None:
+        """Its date, and the size of each part by name."""
         for path in (self.works / "manifest.json", self.works / "manifest"):
             if not path.is_file():
                 continue
             try:
                 manifest = read_json(path)
                 entries = manifest["files" if "files" in manifest else "entries"]
-                listed = {"/".join(entry["url"].split("/")[-2:]) for entry in entries}
+                names = ["/".join(entry["url"].split("/")[-2:]) for entry in entries]
+                sizes = [entry.get("meta", {}).get("content_length") for entry in entries]
+                return manifest.get("date"), dict(zip(names, sizes, strict=True))
             except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
                 raise InputError(
                     f"{path} is not an OpenAlex manifest. Download it again."
                 ) from None
-            absent = sorted(listed - {part.name for part in self.parts})
-            return str(manifest.get("date") or latest), absent
-        return latest, []
+        return None
 
 
 def find_snapshot(root: Path) -> Snapshot:

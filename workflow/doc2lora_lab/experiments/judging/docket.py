@@ -11,12 +11,15 @@ from doc2lora_lab.experiments.judging.questions import (
     Question,
     questions_of,
 )
-from doc2lora_lab.progress import Progress
+from doc2lora_lab.models.endpoint import ModelGoneError
+from doc2lora_lab.progress import Progress, say
 from doc2lora_lab.store.files import digest_of
 from doc2lora_lab.store.journals import Journal
 
 if TYPE_CHECKING:
     import pandas as pd
+
+GONE = "its endpoint does not offer the model"
 
 
 class Docket:
@@ -31,6 +34,10 @@ class Docket:
         }
         self._distinct = {key: question for question, key in self._keys.items()}
         self._failures: dict[str, Answer] = {}
+        self.calls = 0
+        """How many questions have been put to the judge, with whatever result."""
+        self.gone = False
+        """Whether its endpoint turned out not to offer its model."""
         self.refresh()
 
     def __len__(self) -> int:
@@ -47,7 +54,7 @@ class Docket:
 
     def unreadable(self) -> list[Question]:
         """Those of them to which a reply came, but held no verdict."""
-        return [q for q in self.pending() if "reply" in self._failures.get(self._keys[q], {})]
+        return [q for q in self.pending() if self._failures.get(self._keys[q], {}).get("replied")]
 
     def ask(self, questions: Sequence[Question], **notes: Any) -> None:
         """Ask once. Each verdict goes to the journal as it arrives, and nothing else does."""
@@ -55,6 +62,7 @@ class Docket:
 
         def receive(question: Question, answer: Answer) -> None:
             key = self._keys[question]
+            self.calls += 1
             if "verdict" in answer:
                 self.journal.append(key, answer | notes)
                 self._verdicts[key] = answer
@@ -62,18 +70,19 @@ class Docket:
                 self._failures[key] = answer
             progress.advance()
 
-        if questions:
-            self._judge.answer(questions, receive)
+        try:
+            if questions and not self.gone:
+                self._judge.answer(questions, receive)
+        except ModelGoneError as error:
+            say(f"Warning: going on without {self.label}. {error}")
+            self.gone = True
 
     def reasons(self) -> list[str]:
         """Why each pending question has no verdict."""
+        if self.gone:
+            return [GONE] * len(self.pending())
         failures = [self._failures.get(self._keys[question], {}) for question in self.pending()]
-        return [
-            f"no verdict in the reply {failure['reply'][-120:]!r}"
-            if "reply" in failure
-            else failure.get("failure", "not asked")
-            for failure in failures
-        ]
+        return [failure.get("failure", "not asked") for failure in failures]
 
     def voucher(self) -> dict[str, Any]:
         return self.journal.voucher(self._distinct.keys() & self._verdicts.keys())

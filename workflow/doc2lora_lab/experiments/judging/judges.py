@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from doc2lora_lab.models.protocols import Chat, Space
 
 Answer = dict[str, Any]
-"""A `verdict` and what it rests on. Without one, the `reply` that held none or the `failure`."""
+"""A `verdict` and what it rests on. Without one, the `failure`, and whether the judge `replied`."""
 Receive = Callable[[Question, Answer], None]
 
 _LOCAL_REPLIES_AT_ONCE = 32
@@ -43,7 +43,7 @@ class EndpointJudge:
         def read(index: int, result: Reply | Failure) -> None:
             question = questions[index]
             if isinstance(result, Failure):
-                receive(question, {"failure": result.reason})
+                receive(question, {"failure": result.reason, "replied": result.replied})
             else:
                 receive(question, _read(question, result.text) | {"by": result.answered_by})
 
@@ -116,4 +116,6 @@ class SimilarityJudge:
 
 
 def _read(question: Question, reply: str) -> Answer:
-    return (read_reply(question, reply) or {}) | {"reply": reply}
+    if verdict := read_reply(question, reply):
+        return verdict | {"reply": reply}
+    return {"failure": f"no verdict in the reply {reply[-120:]!r}", "replied": True}

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
 
 from doc2lora_lab.errors import InputError, first_line
-from doc2lora_lab.models.endpoint import read_key
+from doc2lora_lab.models.endpoint import model_names, read_key
 from doc2lora_lab.settings.endpoints import EndpointSettings
 from doc2lora_lab.settings.judges import EndpointJudgeSettings
 from doc2lora_lab.settings.run import Settings
@@ -44,7 +45,7 @@ def check_endpoints(settings: Settings, forecast: Forecast) -> Iterator[Finding]
 
     users: dict[Finding, list[str]] = {}
     for key, (endpoint, sure) in called.items():
-        finding = _probe(endpoint)
+        finding = probe(endpoint)
         if finding.level == "problem" and not sure:
             finding = warning(f"{finding.text} This matters if there is anything new to ask.")
         users.setdefault(finding, []).append(key)
@@ -80,23 +81,40 @@ def _against_cap(calls: int, exact: bool, cap: int) -> Finding:
     return ok(text) if calls <= cap else problem(text) if exact else warning(text)
 
 
-def _probe(endpoint: EndpointSettings) -> Finding:
-    """Lists the endpoint's models, which is free."""
-    try:
-        key = read_key(endpoint.key_variable, endpoint.url)
+def probe(endpoint: EndpointSettings) -> Finding:
+    """Checks the key and the model's name, by requests that are free."""
+    url, variable = endpoint.url, endpoint.key_variable
+
+    def get(path: str, key: str) -> httpx.Response:
         headers = {"authorization": f"Bearer {key}"} if key else {}
-        response = httpx.get(f"{endpoint.url}/models", headers=headers, timeout=20)
+        return httpx.get(f"{url}/{path}", headers=headers, timeout=20)
+
+    try:
+        key = read_key(variable, url)
+        checked = models = get("models", key)
+        # OpenRouter lists its models to anyone, and has a page of its own for the key.
+        if is_public := models.is_success and (not key or get("models", "").is_success):
+            checked = get("key", key)
     except InputError as error:
         return problem(str(error))
     except httpx.HTTPError as error:
-        return problem(f"{endpoint.url} cannot be reached ({first_line(error)}).")
-    if response.status_code == httpx.codes.UNAUTHORIZED:
-        refused = f"the key in {endpoint.key_variable}" if key else "calls without `key_variable`"
-        return problem(f"{endpoint.url} refuses {refused}.")
-    try:
-        offered = {model["id"] for model in response.json()["data"]}
-    except (ValueError, KeyError, TypeError):
-        return ok(f"{endpoint.url} answers, but does not list its models.")
-    if endpoint.model not in offered:
-        return warning(f"{endpoint.url} does not list the model {endpoint.model}.")
-    return ok(f"{endpoint.url} lists the model.")
+        return problem(f"{url} cannot be reached ({first_line(error)}).")
+    caller = f"the key in {variable}" if key else "calls without `key_variable`"
+    if checked.status_code == httpx.codes.UNAUTHORIZED:
+        return problem(f"{url} refuses {caller}.")
+    if checked.status_code == httpx.codes.FORBIDDEN:
+        # A key may be allowed to chat and nothing else.
+        return warning(f"{url} answers {caller} with HTTP 403, and may refuse the run's calls too.")
+    with suppress(ValueError, KeyError, TypeError):
+        if is_public and checked.json()["data"]["limit_remaining"] <= 0:
+            return problem(f"{url} says that {caller} has reached its spending limit.")
+    offered = model_names(models.text)
+    if offered and endpoint.model not in offered:
+        return warning(
+            f"{url} does not list the model {endpoint.model}. A judge whose model is gone is left "
+            "out of the tables; a method stops the run."
+        )
+    listed = "lists the model" if offered else "answers, but does not list its models"
+    if key and not checked.is_success:
+        return warning(f"{url} {listed}. It has no free way to check {caller}.")
+    return ok(f"{url} {listed}{' and accepts the key' if key and offered else ''}.")

@@ -16,7 +16,9 @@ def check_inputs(settings: Settings) -> Iterator[Finding]:
             yield problem(f"{path} is missing ({key}).")
     if (snapshot := settings.openalex.snapshot) and snapshot.exists():
         try:
-            find_snapshot(snapshot)
+            found_snapshot = find_snapshot(snapshot)
+            if not settings.openalex.sample:
+                found_snapshot.require_whole()
         except InputError as error:
             yield problem(str(error))
     for name, corpus in settings.active_corpora().items():
