@@ -3,10 +3,13 @@
 
 from snakemake.utils import min_version
 
+from doc2lora_lab.scheduling import snakemake_internals
+
 min_version("9.27")
+GIVEN = snakemake_internals.command_line(workflow)
 
 # Configs are merged, so with the default always loaded every run would inherit its corpus.
-if not workflow.overwrite_configfiles:
+if not GIVEN.config_files:
 
     configfile: f"{workflow.basedir}/config/demo.yaml"
 
@@ -16,27 +19,21 @@ include: "workflow/rules/corpus.smk"
 include: "workflow/rules/openalex.smk"
 include: "workflow/rules/embed.smk"
 include: "workflow/rules/fit.smk"
-include: "workflow/rules/benchmarks.smk"
-
-
-# The rules so far lead to Table 2, which should not wait for the decoding experiments.
-# Embedding takes longest, so it starts first.
-for each in workflow.rules:
-    each.priority = 2 if each.name == "embed" else 1
-
-
 include: "workflow/rules/generate.smk"
-include: "workflow/rules/questions.smk"
-include: "workflow/rules/labeling.smk"
-include: "workflow/rules/mixing.smk"
-include: "workflow/rules/actpatch.smk"
-# After every experiment that asks the judges.
 include: "workflow/rules/judge.smk"
-include: "workflow/rules/hypernetwork.smk"
+include: "workflow/rules/experiments/shared.smk"
+
+
+for experiment in EXPERIMENTS:
+
+    include: f"workflow/rules/experiments/{experiment.name}.smk"
+
+
 include: "workflow/rules/paper.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/render.smk"
-include: "workflow/rules/stamps.smk"
+# From here on, all stamps are known.
+include: "workflow/rules/run.smk"
 
 
 # Every table and figure, and the report.
@@ -58,14 +55,14 @@ rule published:
 # Each corpus's texts, to embed elsewhere.
 rule texts:
     input:
-        target(expand(rules.export_texts.output.texts, corpus=CORPORA)),
+        target(expand(TEXTS, corpus=CORPORA)),
     localrule: True
 
 
 # D2L-small trained anew, and its measures.
 rule hypernetwork:
     input:
-        rules.evaluate_hypernetwork.output.report,
+        EVALUATION,
         stamps.all(),
     localrule: True
 
@@ -82,13 +79,5 @@ for name, files in TARGETS.items():
         localrule: True
 
 
-# Last, because they act on every rule.
+# Last, because a bundle takes precedence over every rule.
 include: "workflow/rules/audit.smk"
-include: "workflow/rules/resources.smk"
-
-
-# Snakemake keeps only one such handler.
-onstart:
-    or_exit(run_lock.take_over, settings.name)
-    keep_config(RUN, workflow.overwrite_configfiles, workflow.config_settings.config, config)
-    lift_default_rate_limit()

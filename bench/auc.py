@@ -1,12 +1,11 @@
 """The ± of a next-paper AUC: each query has one positive and ten negatives."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from bench.comparison import Comparison, DisagreementError, Work
-from doc2lora_lab.benchmarks.scoring import POOLED, Scoring
+from doc2lora_lab.experiments.retrieval.scoring import POOLED, estimate
+from doc2lora_lab.settings.benchmarks import Scoring
 
 SCORING = Scoring(neighbours=10, threshold_step=0.05, within_blocks=True, resamples=1000, seed=0)
 """The config's defaults."""
@@ -26,11 +25,11 @@ class BootstrapAuc(Comparison):
         return pd.DataFrame({"unit": unit, "label": place == 0, "score": score})
 
     def _scoring(self) -> Scoring:
-        return replace(SCORING, resamples=20) if self.quick else SCORING
+        return SCORING.model_copy(update={"resamples": 20}) if self.quick else SCORING
 
     def ours(self) -> Work:
         scores = self._scores()
-        return lambda: self._scoring().estimate("next_paper", scores)[POOLED].replicates
+        return lambda: estimate("next_paper", scores, self._scoring())[POOLED].replicates
 
     def baseline(self) -> Work:
         from sklearn.metrics import roc_auc_score

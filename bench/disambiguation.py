@@ -7,7 +7,8 @@ from bench.auc import SCORING
 from bench.comparison import Comparison, DisagreementError, Work
 from bench.corpora import noisy, signatures
 from bench.vectors import from_file, from_store, paper_ids, write_vectors
-from doc2lora_lab.benchmarks import disambiguation
+from doc2lora_lab.experiments.retrieval.scoring import score_units
+from doc2lora_lab.experiments.retrieval.tasks import disambiguation
 
 _WIDTH = 768
 _THRESHOLDS = np.arange(1, 20) * SCORING.threshold_step
@@ -40,7 +41,7 @@ class Disambiguation(Comparison):
         units = self._units()
 
         def score() -> Scores:
-            scores = SCORING.score("disambiguation", units, from_store(self.folder))
+            scores = score_units("disambiguation", units, from_store(self.folder), SCORING)
             return scores["threshold"].iloc[0], scores[["precision", "recall"]].to_numpy()
 
         return score

@@ -14,13 +14,13 @@ from doc2lora_lab.corpora.buckets import write_buckets
 from doc2lora_lab.corpora.texts import STANDARD_TEMPLATE
 from doc2lora_lab.models import hub
 from doc2lora_lab.models.devices import choose_device, choose_dtype
-from doc2lora_lab.settings.spaces import TextEncoderSpace
-from doc2lora_lab.steps.embed import embed
-from doc2lora_lab.steps.layout import STORE
-from doc2lora_lab.steps.models import write_record
-from doc2lora_lab.steps.shard_keys import Embedding
+from doc2lora_lab.runner.layout import STORE
+from doc2lora_lab.settings.models.spaces import TextEncoderSpace
+from doc2lora_lab.stages.embed import embed
+from doc2lora_lab.stages.models import write_record
+from doc2lora_lab.stages.shard_keys import Embedding
 from doc2lora_lab.store.files import read_json, write_json
-from doc2lora_lab.store.receipts import redeem
+from doc2lora_lab.store.receipts import verified_artefacts
 from doc2lora_lab.store.shards import Embeddings
 
 
@@ -62,7 +62,7 @@ class TextEncoding(Comparison):
         def work() -> np.ndarray:
             with contextlib.chdir(self.folder):
                 embed(embedding, 0, 1, self.device, corpus, model, buckets, receipt)
-                return Embeddings(redeem(STORE, [receipt])).take(ids)[:, 0]
+                return Embeddings(verified_artefacts(STORE, [receipt])).take(ids)[:, 0]
 
         return work
 

@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen3Config
 
-from doc2lora_lab.corpora import motor_learning
+from doc2lora_lab.corpora.sources import motor_learning
+from doc2lora_lab.corpora.sources.wheels import download_wheel
 from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.corpora.texts import STANDARD_TEMPLATE, render
-from doc2lora_lab.corpora.wheels import download_wheel
 from doc2lora_lab.models import hub
 from doc2lora_lab.models.d2l.checkpoint import Checkpoint
 from doc2lora_lab.models.d2l.head import Head

@@ -10,6 +10,7 @@ from bench.comparison import Comparison, DisagreementError, Measurement, Work
 from bench.corpora import noisy
 from bench.scale import MOST_MEMORY
 from bench.vectors import from_file, from_store, paper_ids, write_vectors
+from doc2lora_lab.experiments.retrieval.scoring import score_units
 
 _CLASSES = 20
 # Float32 sums in another order can swap the tenth and the eleventh neighbour.
@@ -44,7 +45,7 @@ class TopicKnn(Comparison):
         units = pd.DataFrame(
             {"paper_id": paper_ids(rows), "topic": topics, "test": rows >= trained}
         )
-        return lambda: SCORING.score("topic", units, from_store(self.folder))[
+        return lambda: score_units("topic", units, from_store(self.folder), SCORING)[
             "predicted"
         ].to_numpy()
 

@@ -14,7 +14,7 @@ from bench import corpora
 from bench.comparison import Comparison, DisagreementError, Measurement, Work
 from doc2lora_lab.corpora.openalex.layout import find_snapshot
 from doc2lora_lab.settings.openalex import OpenAlexSource
-from doc2lora_lab.steps import openalex
+from doc2lora_lab.stages import openalex
 from doc2lora_lab.store.files import read_json
 
 # One work in a hundred. The paper's corpora are under one in two hundred.

@@ -15,7 +15,7 @@ import psutil
 from bench import corpora
 from bench.comparison import anonymous_memory, in_fresh_process
 from bench.workflow import workflow
-from doc2lora_lab.benchmarks.design import TASKS
+from doc2lora_lab.experiments.retrieval.tasks import TASKS
 
 TARGETS = ["table2", "table10", "overlap", "corpora", "funnels"]
 MOST_MEMORY = 4e9
@@ -78,7 +78,9 @@ def run(folder: Path) -> Usage:
                         samples.append((step, job.pid, cpu, anonymous_memory(job)))
     after = os.times()
     scores = pd.read_csv(folder / "results/scale/tables/table2.csv").dropna(subset="sd")
-    if missing := set(TASKS.values()) - set(scores["row"].str.partition(":")[0]):
+    if missing := set(task.label for task in TASKS.values()) - set(
+        scores["row"].str.partition(":")[0]
+    ):
         sys.exit(f"Table 2 has no scores for {', '.join(sorted(missing))}. Try more papers.")
     jobs = pd.DataFrame(samples, columns=["step", "process", "cpu", "memory"])
     by_job = jobs.groupby(["step", "process"], sort=False).max()
@@ -95,7 +97,7 @@ def _jobs_of(snakemake: psutil.Process) -> list[tuple[str, psutil.Process]]:
     with suppress(psutil.Error):
         for process in snakemake.children(recursive=True):
             match process.cmdline():
-                case [_, "-m", "doc2lora_lab.steps", stamp, _]:
+                case [_, "-m", "doc2lora_lab.runner", stamp, _]:
                     found.append((Path(stamp).name.rpartition("-")[0], process))
     return found
 

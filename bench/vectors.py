@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from doc2lora_lab.benchmarks.vectors import SearchVectors
-from doc2lora_lab.steps.layout import STORE
-from doc2lora_lab.steps.score import search_vectors
+from doc2lora_lab.runner.layout import STORE
+from doc2lora_lab.stages.search_vectors import search_vectors
+from doc2lora_lab.stats.vectors import SearchVectors
 from doc2lora_lab.store.receipts import write_receipt
 from doc2lora_lab.store.shards import write_shard
 

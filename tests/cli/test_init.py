@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 import yaml
 
+from doc2lora_lab.explore.starter_config import training_steps
 from doc2lora_lab.settings.loading import load_settings, require_inputs
-from doc2lora_lab.steps.starter_config import training_steps
 
 
 def settings_from(done):

@@ -10,7 +10,7 @@ from support import planted
 from support.counting_space import logged
 
 from doc2lora_lab.explore import latents
-from doc2lora_lab.reporting.paper_map import MAX_GROUPS, Region, draw_regions
+from doc2lora_lab.rendering.paper_map import MAX_GROUPS, Region, draw_regions
 
 
 def sizes(done):

@@ -17,8 +17,8 @@ from support.runs import Run, write_config
 from doc2lora_lab.explore import papers as reading
 from doc2lora_lab.explore.choices import choose
 from doc2lora_lab.settings.loading import load_settings
-from doc2lora_lab.steps.benchmark_plan import BenchmarkPlan
-from doc2lora_lab.steps.fit import read_transform
+from doc2lora_lab.stages.fit import read_transform
+from doc2lora_lab.stages.jobs import EmbeddingJobs
 
 
 def pooled(texts):
@@ -113,7 +113,7 @@ def test_without_a_config_the_keys_are_those_of_the_config_that_init_writes(lab,
     written = load_settings(yaml.safe_load(lab("init", "papers.parquet").out))
     for space in written.spaces:
         ours = choose({}, "vectors", Path("papers.parquet"), space)
-        theirs = BenchmarkPlan(written).embedding(space, "papers")
+        theirs = EmbeddingJobs(written).embedding(space, "papers")
         assert (ours.space, ours.template) == (theirs.space, theirs.template)
         assert ours.max_tokens == theirs.max_tokens
         assert ours.corpus.shards == written.corpora["papers"].shards

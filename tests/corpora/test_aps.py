@@ -6,9 +6,9 @@ import pytest
 from support.openalex_runs import from_snapshot, rows, stage
 from support.raw_corpora import write_aps, write_snapshot
 
-from doc2lora_lab.corpora.aps import read_articles
 from doc2lora_lab.corpora.funnel import Funnel
-from doc2lora_lab.corpora.pacs import read_assignments
+from doc2lora_lab.corpora.sources.aps import read_articles
+from doc2lora_lab.corpora.sources.pacs import read_assignments
 from doc2lora_lab.errors import InputError
 
 A, B, C = (f"10.1103/physrevb.{n}" for n in (1, 2, 3))

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from doc2lora_lab.corpora.dates import day_comes_first, month_of, year_month
-from doc2lora_lab.corpora.lists import AuthorSurvey, author_names
+from doc2lora_lab.corpora.readers.dates import day_comes_first, month_of, year_month
+from doc2lora_lab.corpora.readers.lists import AuthorSurvey, author_names
 
 
 def split_column(cells):

@@ -4,9 +4,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from doc2lora_lab.corpora import motor_learning
+from doc2lora_lab.corpora.sources import motor_learning
+from doc2lora_lab.corpora.sources.wheels import Wheel
 from doc2lora_lab.corpora.tables import Corpus
-from doc2lora_lab.corpora.wheels import Wheel
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.store.files import sha256_of
 

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from support.openalex_runs import from_snapshot, rows, stage
 from support.raw_corpora import LAYOUTS, work_record, write_part, write_scimago, write_snapshot
 
+from doc2lora_lab.check.inputs import check_inputs
 from doc2lora_lab.corpora.openalex.layout import find_snapshot
 from doc2lora_lab.corpora.openalex.parts import read_part
 from doc2lora_lab.corpora.openalex.works import WORKS, index_row, work_row
-from doc2lora_lab.corpora.records import MAX_RECORD_BYTES, BadRecord
+from doc2lora_lab.corpora.readers.records import MAX_RECORD_BYTES, BadRecord
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.settings.loading import load_settings
-from doc2lora_lab.steps import openalex
-from doc2lora_lab.steps.preflight.inputs import check_inputs
+from doc2lora_lab.stages import openalex
 
 ISSN = "0012-345X"
 LONG = " ".join(["a long text"] * 30)

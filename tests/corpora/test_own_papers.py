@@ -5,12 +5,12 @@ import typer
 from typer.testing import CliRunner
 
 from doc2lora_lab.cli.inspect import inspect
-from doc2lora_lab.corpora.own_columns import CITATION_COLUMNS, PAPER_COLUMNS, TableFormat
-from doc2lora_lab.corpora.own_papers import read_own_papers
+from doc2lora_lab.corpora.own.columns import CITATION_COLUMNS, PAPER_COLUMNS, TableFormat
+from doc2lora_lab.corpora.own.papers import read_own_papers
 from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.settings.corpora import ColumnSettings, TableSource
-from doc2lora_lab.steps.corpus import read_table
+from doc2lora_lab.stages.corpus import read_table
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import gzip
 import zipfile
 
-from doc2lora_lab.corpora.pubmed import Article, read_articles
+from doc2lora_lab.corpora.sources.pubmed import Article, read_articles
 
 _RICH = """
 <PubmedArticle><MedlineCitation><PMID Version="1">7</PMID><Article>

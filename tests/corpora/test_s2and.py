@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.raw_s2and import write_s2and
 
-from doc2lora_lab.corpora.array_pickles import read_keyed_matrix
 from doc2lora_lab.corpora.funnel import Funnel
-from doc2lora_lab.corpora.s2and import read_s2and, read_signatures
+from doc2lora_lab.corpora.readers.array_pickles import read_keyed_matrix
+from doc2lora_lab.corpora.sources.s2and import read_s2and, read_signatures
 from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.steps import downloads
+from doc2lora_lab.stages import downloads
 
 PAPERS = {1: ("One", "Text"), 2: ("Two", ""), 3: ("Only cited", None)}
 SIGNATURES = [(1, "a ng", "x"), (2, "a ng", "y"), (2, "b li", None), (9, "b li", "z")]
@@ -53,7 +53,7 @@ def test_damaged_files_are_named(tmp_path):
 @pytest.mark.parametrize("compress", [False, True])
 def test_a_file_past_the_limit_is_not_loaded(tmp_path, monkeypatch, compress):
     write_s2and(tmp_path, "qian", PAPERS, SIGNATURES, compress=compress)
-    monkeypatch.setattr("doc2lora_lab.corpora.s2and._MAX_JSON_BYTES", 20)
+    monkeypatch.setattr("doc2lora_lab.corpora.sources.s2and._MAX_JSON_BYTES", 20)
     with pytest.raises(InputError, match="over the limit"):
         read_s2and(tmp_path, tmp_path / "out", subset="qian")
 

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from support.raw_corpora import write_scimago
 
 from doc2lora_lab.corpora.funnel import Funnel
-from doc2lora_lab.corpora.id_lists import issns_in, read_dois, read_issns
-from doc2lora_lab.corpora.scimago import read_scimago
+from doc2lora_lab.corpora.readers.id_lists import issns_in, read_dois, read_issns
+from doc2lora_lab.corpora.sources.scimago import read_scimago
 from doc2lora_lab.errors import InputError
 
 ECONOMICS = "Economics, Econometrics and Finance"

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from doc2lora_lab.corpora import table_formats
 from doc2lora_lab.corpora.funnel import Funnel
-from doc2lora_lab.corpora.tabular import Table
+from doc2lora_lab.corpora.readers import table_formats
+from doc2lora_lab.corpora.readers.tabular import Table
 from doc2lora_lab.errors import InputError
 
 SPELLINGS = {"id": ["paper id", "id"], "title": ["title"]}

@@ -11,10 +11,10 @@ import pytest
 from doc2lora_lab.corpora.bucket_index import read_digests
 from doc2lora_lab.corpora.buckets import read_bucket, write_buckets
 from doc2lora_lab.corpora.funnel import Funnel
+from doc2lora_lab.corpora.sources.wheels import Wheel, download_wheel
 from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.corpora.texts import STANDARD_TEMPLATE, render
 from doc2lora_lab.corpora.vectors import read_vectors
-from doc2lora_lab.corpora.wheels import Wheel, download_wheel
 from doc2lora_lab.corpora.writer import write_corpus
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.store.files import sha256_of

@@ -6,7 +6,7 @@ import torch
 from support import tiny_models
 
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.models.actpatch import ActPatch
+from doc2lora_lab.models.baselines.actpatch import ActPatch
 
 TEXTS = ["Spin waves in a layered magnet.", "Bees", "Turbulence in a narrow pipe, and its onset."]
 PROMPT = "The following is a scientific abstract."

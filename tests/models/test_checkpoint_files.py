@@ -7,10 +7,11 @@ from support import tiny_models
 
 from doc2lora_lab import Doc2Lora
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.models import hub, icae, t2l
+from doc2lora_lab.models import hub
+from doc2lora_lab.models.baselines import icae, t2l
+from doc2lora_lab.models.baselines.icae import Icae
+from doc2lora_lab.models.baselines.t2l import TextToLora
 from doc2lora_lab.models.d2l import model as d2l
-from doc2lora_lab.models.icae import Icae
-from doc2lora_lab.models.t2l import TextToLora
 
 
 @pytest.fixture(scope="module")

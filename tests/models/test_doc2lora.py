@@ -13,7 +13,7 @@ from doc2lora_lab.models.d2l import small
 from doc2lora_lab.models.d2l.features import round_to_4_bits
 from doc2lora_lab.models.d2l.head import Head
 from doc2lora_lab.models.language_model import LanguageModel
-from doc2lora_lab.settings.spaces import D2lSpace
+from doc2lora_lab.settings.models.spaces import D2lSpace
 
 TEXTS = ["Spin waves in a layered magnet.", "Bees", "Turbulence in a narrow pipe, and its onset."]
 

@@ -5,7 +5,7 @@ import pytest
 from support.mock_endpoint import Raw, finished, mock_endpoint
 
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.models.endpoint import EndpointChat
+from doc2lora_lab.models.chat.endpoint import EndpointChat
 
 KEY = "test-key-0123456789"
 

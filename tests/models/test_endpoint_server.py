@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from support.tiny_models import language_model
 
-from doc2lora_lab.models.endpoint import EndpointChat
-from doc2lora_lab.models.local_chat import LocalChat
+from doc2lora_lab.models.chat.endpoint import EndpointChat
+from doc2lora_lab.models.chat.local_chat import LocalChat
 
 pytestmark = pytest.mark.environments
 

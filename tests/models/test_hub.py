@@ -11,8 +11,8 @@ from huggingface_hub.utils._http import default_client_factory
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.hub import Source, fingerprint, locate
-from doc2lora_lab.settings.spaces import IcaeSpace
-from doc2lora_lab.steps import models
+from doc2lora_lab.settings.models.spaces import IcaeSpace
+from doc2lora_lab.stages import models
 
 OLD, NEW = "a" * 40, "b" * 40
 NEEDED = ["1_Pooling/config.json", "2_Dense/pytorch_model.bin", "config.json", "model.safetensors"]

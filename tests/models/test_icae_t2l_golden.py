@@ -11,8 +11,8 @@ from support.golden import (
     last_logits,
 )
 
-from doc2lora_lab.models.icae import Icae
-from doc2lora_lab.models.t2l import TextToLora
+from doc2lora_lab.models.baselines.icae import Icae
+from doc2lora_lab.models.baselines.t2l import TextToLora
 
 DOCUMENTS = ["doc0", "doc1", "doc2"]
 

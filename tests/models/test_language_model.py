@@ -12,8 +12,8 @@ from transformers import AutoModelForCausalLM, MistralConfig
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.adapters import attach_adapters
 from doc2lora_lab.models.batching import run_batches
+from doc2lora_lab.models.chat.local_chat import LocalChat
 from doc2lora_lab.models.language_model import LanguageModel
-from doc2lora_lab.models.local_chat import LocalChat
 from doc2lora_lab.models.vocabularies import warn_of_other_ids
 
 QUESTIONS = [f"{'why is that so? ' * (n % 4)}{n}" for n in range(12)]

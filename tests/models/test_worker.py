@@ -9,7 +9,8 @@ import torch
 from support.tiny_encoders import stand_in_models, stand_in_python
 
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.models import environments, specter2, vec2text
+from doc2lora_lab.models import environments
+from doc2lora_lab.models.baselines import specter2, vec2text
 from doc2lora_lab.models.protocols import DecodableSpace
 
 

@@ -6,9 +6,9 @@ from support import tiny_encoders
 from support.tiny_encoders import TEXTS
 
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.models.baselines.specter2 import Specter2
+from doc2lora_lab.models.baselines.vec2text import Vec2Text
 from doc2lora_lab.models.environments import interpreter
-from doc2lora_lab.models.specter2 import Specter2
-from doc2lora_lab.models.vec2text import Vec2Text
 from doc2lora_lab.store.files import read_json
 
 pytestmark = pytest.mark.environments

@@ -7,8 +7,8 @@ from pydantic import TypeAdapter
 from support.tiny_encoders import stand_in_models, stand_in_python
 
 from doc2lora_lab.models import environments
-from doc2lora_lab.settings.spaces import SpaceSettings
-from doc2lora_lab.steps.models import fetch, identity
+from doc2lora_lab.settings.models.spaces import SpaceSettings
+from doc2lora_lab.stages.models import fetch, identity
 
 parse = TypeAdapter(SpaceSettings).validate_python
 MANUAL = (Path(__file__).parents[2] / "docs" / "encoders.md").read_text(encoding="utf-8")

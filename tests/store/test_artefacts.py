@@ -6,7 +6,7 @@ import pytest
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.store.artefacts import Store
 from doc2lora_lab.store.files import read_json, write_json
-from doc2lora_lab.store.receipts import redeem, write_receipt
+from doc2lora_lab.store.receipts import verified_artefacts, write_receipt
 from doc2lora_lab.store.shards import Embeddings, write_shard
 
 VECTORS = np.arange(24, dtype=np.float32).reshape(4, 2, 3)
@@ -24,7 +24,7 @@ def store(tmp_path):
 
 def test_vectors_come_back_by_id_from_a_moved_store(store, tmp_path):
     moved = Store(store.root.rename(tmp_path / "moved"))
-    embeddings = Embeddings(redeem(moved, [tmp_path / "receipt.json"]))
+    embeddings = Embeddings(verified_artefacts(moved, [tmp_path / "receipt.json"]))
     np.testing.assert_array_equal(embeddings.take(list("dacad")), VECTORS[[3, 0, 2, 0, 3]])
     with pytest.raises(InputError, match="'e' has no vector"):
         embeddings.take(["a", "e"])
@@ -44,7 +44,7 @@ def test_vectors_come_back_by_id_from_a_moved_store(store, tmp_path):
 def test_a_damaged_shard_is_never_read(store, tmp_path, damage):
     damage(store.artefact("embeddings", {"bucket": 1}).folder)
     with pytest.raises(InputError, match="missing or damaged"):
-        redeem(store, [tmp_path / "receipt.json"])
+        verified_artefacts(store, [tmp_path / "receipt.json"])
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, 1e6])
@@ -65,11 +65,11 @@ def test_a_failed_write_leaves_nothing(store):
 
 def test_the_first_of_two_writers_wins(store, tmp_path):
     write_shard(store.artefact("embeddings", {"bucket": 0}), ["a", "c"], VECTORS[:2] + 1)
-    embeddings = Embeddings(redeem(store, [tmp_path / "receipt.json"]))
+    embeddings = Embeddings(verified_artefacts(store, [tmp_path / "receipt.json"]))
     np.testing.assert_array_equal(embeddings.take(["a"]), VECTORS[:1])
 
 
 def test_a_later_format_is_refused(store, tmp_path):
     write_json(tmp_path / "receipt.json", read_json(tmp_path / "receipt.json") | {"format": 99})
     with pytest.raises(InputError, match="newer doc2lora-lab"):
-        redeem(store, [tmp_path / "receipt.json"])
+        verified_artefacts(store, [tmp_path / "receipt.json"])

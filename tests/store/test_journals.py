@@ -38,13 +38,13 @@ def test_a_write_cut_anywhere_loses_only_its_own_line(cut):
 @given(st.integers(0, 400), st.integers(0, 7))
 def test_a_flipped_bit_never_changes_a_value(position, bit):
     with tempfile.TemporaryDirectory() as root:
-        file, before = filled(root), journal(root).voucher(VALUES)
+        file, before = filled(root), journal(root).receipt_entry(VALUES)
         data = bytearray(file.read_bytes())
         data[position % len(data)] ^= 1 << bit
         file.write_bytes(data)
         values = journal(root).read().values
         assert all(VALUES[key] == value for key, value in values.items())
-        assert (journal(root).voucher(VALUES) == before) == (values == VALUES)
+        assert (journal(root).receipt_entry(VALUES) == before) == (values == VALUES)
 
 
 def test_of_two_writers_the_older_holds(tmp_path):

@@ -4,7 +4,7 @@ import csv
 
 import pandas as pd
 
-from doc2lora_lab.experiments.labeling import round_robin
+from doc2lora_lab.experiments.shared.nodes import round_robin
 from doc2lora_lab.settings.hierarchy import HierarchySettings
 
 PACS = HierarchySettings.model_validate("pacs").flatten()

@@ -6,7 +6,7 @@ from pydantic import TypeAdapter
 
 from doc2lora_lab.corpora.openalex.layout import find_snapshot
 from doc2lora_lab.corpora.tables import Corpus
-from doc2lora_lab.steps import openalex
+from doc2lora_lab.stages import openalex
 
 
 def from_snapshot(root, jobs=1, sample=False, **sources):

@@ -3,19 +3,18 @@
 import yaml
 from support.runs import PAPER
 
-from doc2lora_lab.reporting.paper import values
+from doc2lora_lab.paper import values
+from doc2lora_lab.paper.jobs import PaperJobs
 from doc2lora_lab.settings.loading import load_settings
 from doc2lora_lab.settings.protocols import merge
 from doc2lora_lab.stats.summary import Cell, Summary
-from doc2lora_lab.steps.labeling_plan import LabelingPlan
-from doc2lora_lab.steps.paper_plan import PaperPlan
 
 CONFIG = yaml.safe_load(PAPER.read_text())
 
 
 def plan_of(config=CONFIG, **changes):
     settings = load_settings(merge(config, changes))
-    return PaperPlan(settings, LabelingPlan(settings))
+    return PaperJobs(settings)
 
 
 def setup_of(config=CONFIG, **changes):

@@ -6,9 +6,9 @@ from html.parser import HTMLParser
 import pandas as pd
 from support.labeling import HOSTILE
 
-from doc2lora_lab.reporting.figures import figure
-from doc2lora_lab.reporting.report.contents import Report
-from doc2lora_lab.reporting.report.mixtures import mixed_pairs
+from doc2lora_lab.rendering.figures import figure
+from doc2lora_lab.report.contents import Report
+from doc2lora_lab.report.mixtures import mixed_pairs
 from doc2lora_lab.stats.summary import Cell, Summary
 
 NASTY = " ".join([*HOSTILE, '</script><!-- <img src=x onerror="alert(1)"> {{ 1 }} << 1 >> ]'])
@@ -56,7 +56,7 @@ def hostile_report(folder):
         canvas.subplots()
     pairs = mixed_pairs(curve_scores(2, [0, 0.25, 0.5, 0.75, 1], ["m"], NASTY), {"m": NASTY})
     return report_of(
-        {"unknown": table, "absent": Summary(NASTY, "", [], not_run=[NASTY]), "long": long},
+        {"gains": table, "pooling": Summary(NASTY, "", [], not_run=[NASTY]), "recipes": long},
         NASTY,
         {"figure3": files[0]},
         {"figure3": scored("Figure 3")},

@@ -13,7 +13,7 @@ import tempfile
 import traceback
 from pathlib import Path
 
-_STEP = ["-m", "doc2lora_lab.steps"]
+_STEP = ["-m", "doc2lora_lab.runner"]
 _CLIENT = """#!{python} -IS
 import json, os, socket, sys
 if sys.argv[1:3] != {step}:
@@ -77,7 +77,7 @@ def _serve(listener):
 
 
 def _run_step(connection):
-    from doc2lora_lab.steps.__main__ import main
+    from doc2lora_lab.runner.__main__ import main
 
     for target, descriptor in enumerate(socket.recv_fds(connection, 1, 2)[1], 1):
         os.dup2(descriptor, target)

@@ -13,8 +13,9 @@ from support.small_run import TARGETS, audit_files, command, findings, products,
 from doc2lora_lab.audit import files
 from doc2lora_lab.audit.runs import Job
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.settings.spaces import CustomSpace
-from doc2lora_lab.steps import models, run_lock
+from doc2lora_lab.runner import run_lock
+from doc2lora_lab.settings.models.spaces import CustomSpace
+from doc2lora_lab.stages import models
 from doc2lora_lab.store.files import digest_of, read_json, sha256_of, write_json
 
 
@@ -101,7 +102,7 @@ def lost_journal_header(run):
 
 
 def damaged_record(run):
-    (record,) = (p for p in run.path("provenance").iterdir() if "fit.fit" in p.read_text())
+    (record,) = (p for p in run.path("provenance").iterdir() if "stages.fit.fit" in p.read_text())
     record.write_text(record.read_text().replace('"seed": 7', '"seed": 8'))
     return {record: "corrupt", run.path("transforms/letters/adapted.json"): "corrupt"}
 
@@ -239,7 +240,7 @@ def test_counts_of_letters_do_not_pass_for_means_of_unit_rows(small, monkeypatch
 def test_what_another_run_uses_is_no_orphan(small):
     shutil.copytree(small.path("provenance"), small.folder / "results/other/provenance")
     for record in small.path("provenance").iterdir():
-        if read_json(record)["step"] == "fit.fit":
+        if read_json(record)["step"] == "stages.fit.fit":
             record.unlink()
     assert audit_files(small).unused == []
     shutil.rmtree(small.folder / "results/other")
@@ -296,9 +297,9 @@ def test_a_table_traces_back_to_all_that_it_rests_on(small):
     trace = json.loads(command("audit", small.path(""), "--trace", "table2", "--json").stdout)
     raw = ["letters.py", "papers.csv", "weights.bin"]
     assert trace["raw_files"] == {name: sha256_of(small.folder / name) for name in raw}
-    assert ["fit.fit", "recipe.seed", 7] in trace["seeds"]
+    assert ["stages.fit.fit", "recipe.seed", 7] in trace["seeds"]
     assert "letters: weights.bin" in trace["models"]
-    assert trace["jobs"][0]["step"] == "render.table"
+    assert trace["jobs"][0]["step"] == "stages.render.table"
     stored = {small.folder / path for job in trace["jobs"] for path in job["stored"]}
     store = small.folder / "results/store"
     assert stored == {*store.glob("embeddings/*"), *store.glob("transforms/*")}

@@ -15,7 +15,7 @@ from support.small_run import SECRET, audit_files, command, findings, products
 
 from doc2lora_lab.audit import unpacking
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.steps.bundled import bundled_files, shareable
+from doc2lora_lab.runner.bundled import bundled_files, shareable
 
 
 @pytest.fixture(scope="module")

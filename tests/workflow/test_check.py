@@ -16,10 +16,10 @@ from support.runs import PAPER, write_config
 from support.traced_run import write_traced_run
 from typer.testing import CliRunner
 
+from doc2lora_lab.check.slurm import check_slurm
 from doc2lora_lab.cli import app
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.settings.cluster import ClusterSettings
-from doc2lora_lab.steps.preflight.slurm import check_slurm
 
 FILES = {
     "config.json": 1000,

@@ -8,7 +8,7 @@ from support.labeling import HOSTILE, published
 from support.mock_endpoint import always_a, mock_endpoint
 from support.runs import Run, write_config
 
-from doc2lora_lab.steps.labeling_plan import SCORES_BY_TABLE
+from doc2lora_lab.experiments.labeling.jobs import SCORES_BY_TABLE
 
 NOTHING = {
     "corpora": {"unused": {"source": {"kind": "motor_learning"}}},

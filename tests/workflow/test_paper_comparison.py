@@ -7,9 +7,9 @@ from support.labeling import cells
 from support.paper_setup import CONFIG, faithful, setup_of
 from support.runs import PAPER, Run
 
-from doc2lora_lab.reporting.paper import values
+from doc2lora_lab.paper import values
+from doc2lora_lab.runner import bundled
 from doc2lora_lab.stats.summary import Summary
-from doc2lora_lab.steps import bundled
 
 
 def texts(run, table, column):

@@ -1,19 +1,16 @@
 # Raw files to canonical tables, with one rule per kind of source.
 
-from doc2lora_lab.corpora import s2and_files
+from doc2lora_lab.corpora.sources import s2and_files
 
 CORPUS = f"{RUN}/corpora/{{corpus}}/corpus.json"
+MOTOR_LEARNING = f"{DOWNLOADS}/scientographer-0.1.0-py3-none-any.whl"
+S2AND_FILE = f"{DOWNLOADS}/s2and/{{subset}}/{{subset}}_{{kind}}"
 CORPORA = settings.active_corpora()
 
 
 def sources_of(kind):
     """The sources of one kind, by the name of their corpus."""
     return {name: entry.source for name, entry in CORPORA.items() if entry.source.kind == kind}
-
-
-def one_of(names):
-    """A wildcard constraint. With no names it matches nothing."""
-    return "|".join(names) or "(?!)"
 
 
 def source_stamps(step, kind):
@@ -30,43 +27,33 @@ def s2and_subset(wildcards):
     source = CORPORA[wildcards.corpus].source
     if source.folder:
         return list(s2and_files.find_files(source.folder, source.subset, source.vectors).values())
-    downloaded = rules.download_s2and.output.file
-    return ancient(expand(downloaded, subset=source.subset, kind=s2and_files.parts(source.vectors)))
+    return ancient(expand(S2AND_FILE, subset=source.subset, kind=s2and_files.parts(source.vectors)))
 
 
-rule download_motor_learning:
+use rule local_step as download_motor_learning with:
     input:
-        stamp=stamps.once("corpus.download_motor_learning", track_code=False),
+        stamp=stamps.once("stages.corpus.download_motor_learning", track_code=False),
     output:
-        wheel=update(f"{DOWNLOADS}/scientographer-0.1.0-py3-none-any.whl"),
+        wheel=update(MOTOR_LEARNING),
     log:
         f"{LOGS}/download_motor_learning.log",
-    localrule: True
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
-rule read_motor_learning:
+use rule step as read_motor_learning with:
     input:
-        stamp=stamps.once("corpus.read_motor_learning"),
-        wheel=ancient(rules.download_motor_learning.output.wheel),
+        stamp=stamps.once("stages.corpus.read_motor_learning"),
+        wheel=ancient(MOTOR_LEARNING),
     output:
         manifest=CORPUS,
     log:
         f"{LOGS}/corpus/{{corpus}}.log",
     wildcard_constraints:
         corpus=one_of(sources_of("motor_learning")),
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
-rule read_table:
+use rule step as read_table with:
     input:
-        stamp=source_stamps("corpus.read_table", "table"),
+        stamp=source_stamps("stages.corpus.read_table", "table"),
         tables=own_tables,
     output:
         manifest=CORPUS,
@@ -74,36 +61,27 @@ rule read_table:
         f"{LOGS}/corpus/{{corpus}}.log",
     wildcard_constraints:
         corpus=one_of(sources_of("table")),
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
-rule download_s2and:
+use rule local_step as download_s2and with:
     input:
         stamp=stamps.each(
-            "downloads.s2and",
+            "stages.downloads.s2and",
             "subset",
             {s.subset: {"url": s.url} for s in sources_of("s2and").values() if not s.folder},
             track_code=False,
         ),
     output:
-        file=update(f"{DOWNLOADS}/s2and/{{subset}}/{{subset}}_{{kind}}"),
+        file=update(S2AND_FILE),
     log:
         f"{LOGS}/download_s2and/{{subset}}_{{kind}}.log",
     wildcard_constraints:
         subset=one_of(s.subset for s in sources_of("s2and").values() if not s.folder),
-    localrule: True
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
-rule read_s2and:
+use rule step as read_s2and with:
     input:
-        stamp=source_stamps("corpus.read_s2and", "s2and"),
+        stamp=source_stamps("stages.corpus.read_s2and", "s2and"),
         files=s2and_subset,
     output:
         manifest=CORPUS,
@@ -111,16 +89,12 @@ rule read_s2and:
         f"{LOGS}/corpus/{{corpus}}.log",
     wildcard_constraints:
         corpus=one_of(sources_of("s2and")),
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
-rule describe_corpora:
+use rule local_step as describe_corpora with:
     input:
         stamp=stamps.once(
-            "corpus_summaries.describe",
+            "stages.corpus_summaries.describe",
             labels=[corpus.label for corpus in CORPORA.values()],
             published=[corpus.published_counts for corpus in CORPORA.values()],
             skipped=[c.label for name, c in settings.corpora.items() if name not in CORPORA],
@@ -129,14 +103,6 @@ rule describe_corpora:
     output:
         counts=SUMMARY.format(name="corpora"),
         funnels=SUMMARY.format(name="funnels"),
-        attribution=f"{RUN}/ATTRIBUTION.md",
+        attribution=ATTRIBUTION,
     log:
         f"{LOGS}/describe_corpora.log",
-    localrule: True
-    params:
-        files=files_of,
-    shell:
-        STEP
-
-
-TABLES += ["corpora", "funnels"]

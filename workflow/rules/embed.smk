@@ -1,11 +1,16 @@
 # Texts to pooled vectors. The vectors go to the store; a rule's output is a receipt.
 
 from doc2lora_lab.corpora.texts import STANDARD_TEMPLATE
+from doc2lora_lab.stages.jobs import EmbeddingJobs
+
+embedding = EmbeddingJobs(settings)
 
 SPACES = settings.active_spaces()
 MODEL = f"{RUN}/models/{{space}}.json"
 BUCKETS = f"{RUN}/buckets/{{corpus}}/{{papers}}"
 EMBEDDING = f"{RUN}/embeddings/{{space}}/{{corpus}}/{{papers}}-{{part}}.json"
+TEXTS = f"{RUN}/texts/{{corpus}}.parquet"
+UNITS = f"{RUN}/units/{{corpus}}"
 TRANSFORM = f"{RUN}/transforms/{{space}}/{{variant}}.json"
 
 
@@ -20,7 +25,7 @@ def embeddings_of(space, corpus, papers="all"):
 
 def what_selects(corpus, papers):
     """The files that name the papers to embed."""
-    trains = papers != "all" and corpus == plan.training_corpus
+    trains = papers != "all" and corpus == embedding.training_corpus
     return {
         "tuples": [TUPLES["adapted"]] if trains else [],
         "units": [UNITS.format(corpus=corpus)] if papers == "used" else [],
@@ -30,7 +35,7 @@ def what_selects(corpus, papers):
 def transforms_to_average_with(wildcards):
     """Layers too large to keep are averaged as they are made, so g_θ must be fitted first."""
     averaged = SPACES[wildcards.space].averages_layers and wildcards.papers != "pool"
-    variants = plan.variants(wildcards.space) if averaged else []
+    variants = embedding.variants(wildcards.space) if averaged else []
     return expand(TRANSFORM, space=wildcards.space, variant=variants)
 
 
@@ -39,43 +44,38 @@ def supplied_vectors(wildcards):
     return [files[wildcards.corpus]] if files else []
 
 
-rule fetch_model:
+use rule local_step as fetch_model with:
     input:
         lambda wildcards: SPACES[wildcards.space].local_files(),
         stamp=stamps.each(
-            "models.fetch", "space", {name: {"model": space} for name, space in SPACES.items()}
+            "stages.models.fetch",
+            "space",
+            {name: {"model": space} for name, space in SPACES.items()},
         ),
     output:
         record=MODEL,
     log:
         f"{LOGS}/fetch_model/{{space}}.log",
-    localrule: True
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
-rule split_texts:
+use rule step as split_texts with:
     input:
         unpack(lambda wildcards: what_selects(wildcards.corpus, wildcards.papers)),
         stamp=stamps.each(
-            "texts.split", "corpus", {name: {"shards": c.shards} for name, c in CORPORA.items()}
+            "stages.texts.split",
+            "corpus",
+            {name: {"shards": c.shards} for name, c in CORPORA.items()},
         ),
         corpus=CORPUS,
     output:
         buckets=directory(BUCKETS),
     log:
         f"{LOGS}/split_texts/{{corpus}}.{{papers}}.log",
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
-rule embed:
+use rule model_step as embed with:
     input:
-        stamp=stamps.each("embed.embed", "space corpus papers", plan.embeddings()),
+        stamp=stamps.each("stages.embed.embed", "space corpus papers", embedding.embeddings()),
         corpus=CORPUS,
         model=MODEL,
         buckets=BUCKETS,
@@ -85,18 +85,13 @@ rule embed:
         receipt=EMBEDDING,
     log:
         f"{LOGS}/embed/{{space}}.{{corpus}}.{{papers}}-{{part}}.log",
-    threads: MODEL_THREADS
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
-rule export_texts:
+use rule step as export_texts with:
     input:
         unpack(lambda wildcards: what_selects(wildcards.corpus, CORPORA[wildcards.corpus].embed)),
         stamp=stamps.each(
-            "texts.export",
+            "stages.texts.export",
             "corpus",
             {
                 name: {"template": c.template or STANDARD_TEMPLATE, "embed": c.embed}
@@ -105,10 +100,6 @@ rule export_texts:
         ),
         corpus=CORPUS,
     output:
-        texts=f"{RUN}/texts/{{corpus}}.parquet",
+        texts=TEXTS,
     log:
         f"{LOGS}/export_texts/{{corpus}}.log",
-    params:
-        files=files_of,
-    shell:
-        STEP

@@ -4,42 +4,33 @@ TUPLES = {"adapted": f"{RUN}/tuples/all.parquet", "early": f"{RUN}/tuples/early.
 
 
 def training_embeddings(wildcards):
-    corpus = plan.training_corpus
+    corpus = embedding.training_corpus
     papers = "pool" if SPACES[wildcards.space].averages_layers else CORPORA[corpus].embed
     return embeddings_of(wildcards.space, corpus, papers)
 
 
-rule sample_tuples:
+use rule step as sample_tuples with:
     input:
         settings.transform.input_paths(),
         stamp=stamps.once(
-            "tuples.sample",
+            "stages.tuples.sample",
             sampling=settings.transform.tuples,
-            before_year=plan.design.retrain_before,
+            before_year=settings.benchmarks.controls.retrain_before,
         ),
-        corpus=CORPUS.format(corpus=plan.training_corpus),
+        corpus=CORPUS.format(corpus=embedding.training_corpus),
     output:
         tuples=TUPLES["adapted"],
         early=TUPLES["early"],
     log:
         f"{LOGS}/sample_tuples.log",
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
-rule fit:
+use rule model_step as fit with:
     input:
-        stamp=stamps.each("fit.fit", "space variant", plan.fits()),
+        stamp=stamps.each("stages.fit.fit", "space variant", embedding.fits()),
         tuples=lambda wildcards: TUPLES[wildcards.variant],
         embeddings=training_embeddings,
     output:
         receipt=TRANSFORM,
     log:
         f"{LOGS}/fit/{{space}}.{{variant}}.log",
-    threads: MODEL_THREADS
-    params:
-        files=files_of,
-    shell:
-        STEP

@@ -1,6 +1,6 @@
 # What all decoding experiments share: plan -> generate -> collect -> assess.
 #
-# An experiment calls `add_experiment`, has a rule that writes its PLAN, and scores its GENERATIONS
+# An experiment calls `generate_with`, has a rule that writes its PLAN, and scores its GENERATIONS
 # and ASSESSMENT.
 
 METHODS = settings.active_methods()
@@ -12,8 +12,9 @@ METHOD_MODEL = f"{RUN}/methods/{{method}}.json"
 ANSWERS = f"{RUN}/answers/{{experiment}}/{{method}}.{{part}}-of-{{parts}}.json"
 GENERATIONS = f"{RUN}/generations/{{experiment}}.parquet"
 ASSESSMENT = f"{RUN}/assessments/{{experiment}}.json"
+DECODE_SCORES = f"{RUN}/scores/{{scores}}.parquet"
 
-EXPERIMENTS = {}
+ANSWERED_BY = {}
 
 
 wildcard_constraints:
@@ -21,11 +22,11 @@ wildcard_constraints:
     parts=r"\d+",
 
 
-def add_experiment(name, methods, jobs=1):
+def generate_with(name, methods, jobs=1):
     """Each of the methods answers the experiment's requests in `jobs` parallel jobs."""
     labels = {method: METHODS[method].label for method in methods}
-    EXPERIMENTS[name] = {
-        "stamp": stamps.once("generations.collect", labels=labels),
+    ANSWERED_BY[name] = {
+        "stamp": stamps.once("stages.generations.collect", labels=labels),
         "models": [model_of(method) for method in labels],
         "receipts": [
             ANSWERS.format(experiment=name, method=method, part=part, parts=jobs)
@@ -35,32 +36,41 @@ def add_experiment(name, methods, jobs=1):
     }
 
 
+def answers_to(wildcards):
+    if wildcards.experiment not in ANSWERED_BY:
+        raise LookupError(f"No rule file calls generate_with({wildcards.experiment!r}, METHODS).")
+    return ANSWERED_BY[wildcards.experiment]
+
+
+def assessed(experiment):
+    """The inputs of a step that scores the experiment's decodes."""
+    files = {"plan": PLAN, "generations": GENERATIONS, "assessment": ASSESSMENT}
+    return {name: file.format(experiment=experiment) for name, file in files.items()}
+
+
 def model_of(method):
     space = settings.space_of(method)
     return MODEL.format(space=space) if space else METHOD_MODEL.format(method=method)
 
 
-rule fetch_method:
+use rule local_step as fetch_method with:
     input:
         lambda wildcards: STANDALONE[wildcards.method].local_files(),
         stamp=stamps.each(
-            "generate.fetch", "method", {name: {"source": m} for name, m in STANDALONE.items()}
+            "stages.generate.fetch",
+            "method",
+            {name: {"source": m} for name, m in STANDALONE.items()},
         ),
     output:
         record=METHOD_MODEL,
     log:
         f"{LOGS}/fetch_method/{{method}}.log",
-    localrule: True
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
-rule generate:
+use rule model_step as generate with:
     input:
         stamp=stamps.each(
-            "generate.generate",
+            "stages.generate.generate",
             "method",
             {
                 name: {
@@ -77,11 +87,6 @@ rule generate:
         receipt=ANSWERS,
     log:
         f"{LOGS}/generate/{{experiment}}.{{method}}.{{part}}-of-{{parts}}.log",
-    threads: MODEL_THREADS
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
 # Compute nodes seldom reach the network.
@@ -95,27 +100,22 @@ use rule generate as generate_with_endpoint with:
 ruleorder: generate_with_endpoint > generate
 
 
-rule collect_generations:
+use rule local_step as collect_generations with:
     input:
-        unpack(lambda wildcards: EXPERIMENTS[wildcards.experiment]),
+        unpack(answers_to),
         plan=PLAN,
     output:
         table=GENERATIONS,
     log:
         f"{LOGS}/collect_generations/{{experiment}}.log",
-    localrule: True
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
 if SCORER:
 
-    rule assess:
+    use rule model_step as assess with:
         input:
             stamp=stamps.once(
-                "assess.assess",
+                "stages.assess.assess",
                 scorer=SPACES[SCORER],
                 max_tokens=settings.token_limit(SCORER, ""),
                 device=settings.device,
@@ -127,8 +127,3 @@ if SCORER:
             receipt=ASSESSMENT,
         log:
             f"{LOGS}/assess/{{experiment}}.log",
-        threads: MODEL_THREADS
-        params:
-            files=files_of,
-        shell:
-            STEP

@@ -1,10 +1,25 @@
-# Questions to verdicts, which go to the store. Included after all that adds a question set.
+# Questions to verdicts, which go to the store.
+#
+# An experiment names its question sets in its record, and has a rule that writes their QUESTIONS.
 
 from pathlib import Path
 
+from doc2lora_lab.experiments.registry import question_sets
+
+QUESTIONS = f"{RUN}/questions/{{name}}.parquet"
+QUESTION_SETS = list(question_sets(settings))
+VERDICTS = f"{RUN}/verdicts/{{name}}/{{judge}}.parquet"
+JUDGES = settings.active_judges()
 JUDGE_MODEL = f"{RUN}/models/judges/{{judge}}.json"
 REMOTE_JUDGES = {name: judge for name, judge in JUDGES.items() if judge.is_remote}
 LOCAL_JUDGES = {name: judge for name, judge in JUDGES.items() if not judge.is_remote}
+
+
+def verdicts_of(name):
+    """One Parquet file per judge, in the config's order. Empty if there are no judges."""
+    if name not in QUESTION_SETS:
+        raise LookupError(f"No experiment's record has the question set {name!r}.")
+    return expand(VERDICTS, name=name, judge=JUDGES)
 
 
 def retry_token(job):
@@ -13,11 +28,11 @@ def retry_token(job):
     return path, path.read_text() if path.exists() else ""
 
 
-rule fetch_judge:
+use rule local_step as fetch_judge with:
     input:
         lambda wildcards: JUDGES[wildcards.judge].local_files(),
         stamp=stamps.each(
-            "judge.fetch",
+            "stages.judge.fetch",
             "judge",
             {name: {"model": judge} for name, judge in LOCAL_JUDGES.items()},
         ),
@@ -27,17 +42,12 @@ rule fetch_judge:
         f"{LOGS}/fetch_judge/{{judge}}.log",
     wildcard_constraints:
         judge=one_of(LOCAL_JUDGES),
-    localrule: True
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
-rule ask_model:
+use rule model_step as ask_model with:
     input:
         stamp=stamps.each(
-            "judge.ask_model",
+            "stages.judge.ask_model",
             "judge",
             {
                 name: {
@@ -58,18 +68,13 @@ rule ask_model:
         f"{LOGS}/judge/{{judge}}.log",
     wildcard_constraints:
         judge=one_of(LOCAL_JUDGES),
-    threads: MODEL_THREADS
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
 # Local, because compute nodes seldom reach the network.
-rule ask_endpoints:
+use rule local_step as ask_endpoints with:
     input:
         stamp=stamps.once(
-            "judge.ask_endpoints",
+            "stages.judge.ask_endpoints",
             panel=list(REMOTE_JUDGES.values()),
             judging=settings.judging,
             retry=retry_token("endpoints"),
@@ -80,8 +85,3 @@ rule ask_endpoints:
         receipt=f"{RUN}/judging/endpoints.json",
     log:
         f"{LOGS}/ask_endpoints.log",
-    localrule: True
-    params:
-        files=files_of,
-    shell:
-        STEP

@@ -8,6 +8,7 @@ from doc2lora_lab.progress import say
 
 OPENALEX = f"{RUN}/openalex"
 INDEX_SHARE = f"{OPENALEX}/index/{{job}}.json"
+OBSOLETE = f"{OPENALEX}/obsolete.json"
 WORKS_SHARE = f"{OPENALEX}/works/{{job}}.json"
 SELECTION = f"{OPENALEX}/selections/{{corpus}}/selection.json"
 FETCHED = f"{OPENALEX}/fetched/{{corpus}}.json"
@@ -33,25 +34,24 @@ def works_inputs(wildcards):
 
 
 def planned_scan(root):
-    """The settings that identify a snapshot, and its size in GB."""
+    """The settings that identify a snapshot."""
     try:
         snapshot = find_snapshot(root)
     except InputError as error:
         # The run can be planned while the download is still to come. Its first job will stop.
         if not settings.from_bundle:
             say(f"Warning: {error}")
-        return {"snapshot": root, "fingerprint": "none"}, 0
-    gigabytes = sum(part.size for part in snapshot.parts) / 1e9
-    return {"snapshot": root, "fingerprint": snapshot.fingerprint()}, gigabytes
+        return {"snapshot": root, "fingerprint": "none"}
+    return {"snapshot": root, "fingerprint": snapshot.fingerprint()}
 
 
 if WORKS_SOURCES and settings.openalex.snapshot:
-    SCAN, SNAPSHOT_GB = planned_scan(settings.openalex.snapshot)
+    SCAN = planned_scan(settings.openalex.snapshot)
 
-    rule index_snapshot:
+    use rule step as index_snapshot with:
         input:
             stamp=stamps.once(
-                "openalex.index",
+                "stages.openalex.index",
                 track_code=False,
                 jobs=len(SCAN_JOBS),
                 sample=settings.openalex.sample,
@@ -61,31 +61,25 @@ if WORKS_SOURCES and settings.openalex.snapshot:
             receipt=INDEX_SHARE,
         log:
             f"{LOGS}/index_snapshot/{{job}}.log",
-        params:
-            files=files_of,
-        shell:
-            STEP
 
-    rule find_obsolete_works:
+    use rule step as find_obsolete_works with:
         input:
-            stamp=stamps.once("openalex.find_obsolete", track_code=False, **SCAN),
+            stamp=stamps.once("stages.openalex.find_obsolete", track_code=False, **SCAN),
             shares=expand(INDEX_SHARE, job=SCAN_JOBS),
         output:
-            receipt=f"{OPENALEX}/obsolete.json",
+            receipt=OBSOLETE,
         log:
             f"{LOGS}/find_obsolete_works.log",
         threads: 4
-        params:
-            files=files_of,
-        shell:
-            STEP
 
-    rule select_works:
+    use rule step as select_works with:
         input:
             works_inputs,
-            rules.find_obsolete_works.output,
+            OBSOLETE,
             stamp=stamps.each(
-                "openalex.select", "corpus", {n: job | SCAN for n, job in WORKS_SOURCES.items()}
+                "stages.openalex.select",
+                "corpus",
+                {n: job | SCAN for n, job in WORKS_SOURCES.items()},
             ),
             shares=expand(INDEX_SHARE, job=SCAN_JOBS),
         output:
@@ -93,48 +87,37 @@ if WORKS_SOURCES and settings.openalex.snapshot:
         log:
             f"{LOGS}/select_works/{{corpus}}.log",
         threads: 4
-        params:
-            files=files_of,
-        shell:
-            STEP
 
-    rule extract_works:
+    use rule step as extract_works with:
         input:
-            stamp=stamps.once("openalex.extract", track_code=False, jobs=len(SCAN_JOBS), **SCAN),
+            stamp=stamps.once(
+                "stages.openalex.extract", track_code=False, jobs=len(SCAN_JOBS), **SCAN
+            ),
             selections=expand(SELECTION, corpus=WORKS_SOURCES),
         output:
             receipt=WORKS_SHARE,
         log:
             f"{LOGS}/extract_works/{{job}}.log",
-        params:
-            files=files_of,
-        shell:
-            STEP
 
 elif WORKS_SOURCES:
 
-    rule fetch_works:
+    use rule local_step as fetch_works with:
         input:
             works_inputs,
-            stamp=stamps.each("openalex.fetch", "corpus", WORKS_SOURCES),
+            stamp=stamps.each("stages.openalex.fetch", "corpus", WORKS_SOURCES),
         output:
             selection=SELECTION,
             receipt=FETCHED,
         log:
             f"{LOGS}/fetch_works/{{corpus}}.log",
-        localrule: True
-        params:
-            files=files_of,
-        shell:
-            STEP
 
 
 if WORKS_SOURCES:
 
-    rule write_works_corpus:
+    use rule step as write_works_corpus with:
         input:
             works_inputs,
-            stamp=stamps.each("openalex.write", "corpus", WORKS_SOURCES),
+            stamp=stamps.each("stages.openalex.write", "corpus", WORKS_SOURCES),
             selection=SELECTION,
             works=[FETCHED] if settings.openalex.api else expand(WORKS_SHARE, job=SCAN_JOBS),
         output:
@@ -143,7 +126,3 @@ if WORKS_SOURCES:
             f"{LOGS}/corpus/{{corpus}}.log",
         wildcard_constraints:
             corpus=one_of(WORKS_SOURCES),
-        params:
-            files=files_of,
-        shell:
-            STEP

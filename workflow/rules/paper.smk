@@ -2,59 +2,44 @@
 
 import json
 
-from doc2lora_lab.steps.paper_plan import PUBLISHED_TABLES, PaperPlan
+from doc2lora_lab.paper.jobs import PUBLISHED_TABLES, PaperJobs
 
-paper = PaperPlan(settings, labeling)
+paper = PaperJobs(settings)
 
 
-rule rescore_published:
+use rule local_step as rescore_published with:
     input:
-        stamp=stamps.once("paper_scores.rescore", **paper.rescoring()),
+        stamp=stamps.once("paper.summaries.rescore", **paper.rescoring()),
     output:
         **{name: SUMMARY.format(name=name) for name in PUBLISHED_TABLES},
     log:
         f"{LOGS}/summarise/published.log",
-    localrule: True
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
-rule compare_corpora:
+use rule local_step as compare_corpora with:
     input:
-        stamp=stamps.once("paper_comparison.compare_corpora", **paper.comparison()),
+        stamp=stamps.once("paper.summaries.compare_corpora", **paper.comparison()),
         corpora=SUMMARY.format(name="corpora"),
     output:
         summary=SUMMARY.format(name="corpus_differences"),
     log:
         f"{LOGS}/summarise/corpus_differences.log",
-    localrule: True
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
-rule compare_values:
+use rule local_step as compare_values with:
     input:
-        stamp=stamps.once("paper_comparison.compare", **paper.comparison()),
+        stamp=stamps.once("paper.summaries.compare", **paper.comparison()),
         corpora=SUMMARY.format(name="corpora"),
         tables=expand(SUMMARY, name=paper.compared_tables()),
     output:
         summary=SUMMARY.format(name="comparison"),
     log:
         f"{LOGS}/summarise/comparison.log",
-    localrule: True
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
-rule check_claims:
+use rule local_step as check_claims with:
     input:
-        stamp=stamps.once("paper_scores.check_claims", **paper.claims()),
+        stamp=stamps.once("paper.summaries.check_claims", **paper.claims()),
         corpora=SUMMARY.format(name="corpora"),
         benchmarks=[SCORES.format(corpus=c, **m._asdict()) for c, m in paper.benchmark_scores()],
         decodes=expand(DECODE_SCORES, scores=paper.decode_scores()),
@@ -62,19 +47,14 @@ rule check_claims:
         summary=SUMMARY.format(name="claims"),
     log:
         f"{LOGS}/summarise/claims.log",
-    localrule: True
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
 # With all cores and the lowest priority, it fails only once the rest is built. Its output is not
 # kept, so it leaves no record and checks again each time.
-rule refuse_drift:
+use rule local_step as refuse_drift with:
     input:
         multiext(f"{RUN}/tables/comparison", ".csv", ".tex"),
-        stamp=stamps.once("paper_comparison.refuse_drift"),
+        stamp=stamps.once("paper.summaries.refuse_drift"),
         summary=SUMMARY.format(name="comparison"),
         table=f"{RUN}/tables/comparison.md",
     output:
@@ -82,15 +62,11 @@ rule refuse_drift:
     log:
         f"{LOGS}/refuse_drift.log",
     priority: -1
-    localrule: True
-    threads: site.cores
+    threads: GIVEN.cores
     params:
         files=lambda wildcards, input: json.dumps(
             {"files": {"summary": input.summary, "table": input.table}, "wildcards": {}}
         ),
-    shell:
-        STEP
 
 
 DRIFT_CHECK = [f"{RUN}/no_drift"] if settings.fail_on_drift else []
-TABLES += ["claims", "comparison", "corpus_differences", *PUBLISHED_TABLES]

@@ -3,9 +3,9 @@
 TABLE = f"{RUN}/tables/{{name}}"
 
 
-rule render_table:
+use rule local_step as render_table with:
     input:
-        stamp=stamps.once("render.table", comparable=bool(paper.compared_tables())),
+        stamp=stamps.once("stages.render.table", comparable=bool(paper.compared_tables())),
         summary=SUMMARY,
     output:
         csv=f"{TABLE}.csv",
@@ -13,21 +13,15 @@ rule render_table:
         latex=f"{TABLE}.tex",
     log:
         f"{LOGS}/render/{{name}}.log",
-    priority: 2
-    localrule: True
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
 TARGETS = {
-    **{name: multiext(TABLE.format(name=name), ".csv", ".md", ".tex") for name in TABLES},
-    **{name: figure_files(name) for name in FIGURES},
-    "report": rules.render_report.output,
+    **{name: multiext(TABLE.format(name=name), ".csv", ".md", ".tex") for name in outline.TABLES},
+    **{name: figure_files(name) for name in outline.FIGURES},
+    "report": list(REPORT.values()),
 }
 
 
 def target(files, uses_corpora=True):
-    credit = [rules.describe_corpora.output.attribution] if uses_corpora else []
+    credit = [ATTRIBUTION] if uses_corpora else []
     return [*files, *credit, *stamps.all()]

@@ -1,11 +1,11 @@
-# The report. Included after every rule file that adds a table or figure.
+# The report.
 
-from doc2lora_lab.reporting.report import outline
-from doc2lora_lab.steps.report_summaries import Entry, publishable
+from doc2lora_lab.report.origins import Entry, publishable
 
-PANELS = [panel for name in FIGURES for panel in outline.panels(name)]
-REPORTED = expand(SUMMARY, name=dict.fromkeys([*TABLES, *PANELS]))
-MIXERS = {name: METHODS[name].label for name in decoding.methods("mixing")}
+REPORT = {"page": f"{RUN}/report/index.html", "document": f"{RUN}/report/report.tex"}
+PANELS = [panel for figure in outline.FIGURES.values() for panel in figure.panels]
+REPORTED = expand(SUMMARY, name=dict.fromkeys([*outline.TABLES, *PANELS]))
+MIXERS = {name: METHODS[name].label for name in mixing.methods}
 MIXTURES = [SUMMARY.format(name="mixtures")] if MIXERS else []
 # Not among the summaries, which go into bundles and must quote no paper.
 MIXED_TITLES = [f"{RUN}/plans/mixed_titles.json"] if MIXERS and not settings.from_bundle else []
@@ -20,12 +20,12 @@ def model_entries():
         yield Entry.of("Judge", judge, JUDGE_MODEL.format(judge=name))
 
 
-rule describe_run:
+use rule local_step as describe_run with:
     input:
         # An input from outside the summaries, so that a bundle carries the output.
-        rules.describe_corpora.output.attribution,
+        ATTRIBUTION,
         stamp=stamps.once(
-            "report_summaries.describe_run",
+            "report.origins.describe_run",
             name=settings.name,
             protocol=settings.protocol,
             corpora=[corpus.label for corpus in CORPORA.values()],
@@ -37,63 +37,44 @@ rule describe_run:
         origins=SUMMARY.format(name="origins"),
     log:
         f"{LOGS}/summarise/origins.log",
-    localrule: True
-    params:
-        files=files_of,
-    shell:
-        STEP
 
 
 if MIXTURES:
 
-    rule gather_mixtures:
+    use rule local_step as gather_mixtures with:
         input:
-            stamp=stamps.once("report_summaries.gather_mixtures", labels=MIXERS),
-            scores=rules.score_mixing.output.curves,
+            stamp=stamps.once("report.origins.gather_mixtures", labels=MIXERS),
+            scores=DECODE_SCORES.format(scores="mixing/curves"),
         output:
             mixtures=MIXTURES[0],
         log:
             f"{LOGS}/summarise/mixtures.log",
-        localrule: True
-        params:
-            files=files_of,
-        shell:
-            STEP
 
 
 if MIXED_TITLES:
 
-    rule list_mixed_titles:
+    use rule local_step as list_mixed_titles with:
         input:
-            stamp=stamps.once("report_summaries.list_titles"),
+            stamp=stamps.once("report.origins.list_titles"),
             selection=PAIRS,
         output:
             titles=MIXED_TITLES[0],
         log:
             f"{LOGS}/plan/mixed_titles.log",
-        localrule: True
-        params:
-            files=files_of,
-        shell:
-            STEP
 
 
-rule render_report:
+use rule local_step as render_report with:
     input:
-        stamp=stamps.once("report.render", tables=TABLES, templates=outline.templates_digest()),
+        stamp=stamps.once(
+            "report.render.render", tables=outline.TABLES, templates=outline.templates_digest()
+        ),
         summaries=REPORTED,
-        figures=[file for name in FIGURES for file in figure_files(name)],
-        origins=rules.describe_run.output.origins,
-        credit=rules.describe_corpora.output.attribution,
+        figures=[file for name in outline.FIGURES for file in figure_files(name)],
+        origins=SUMMARY.format(name="origins"),
+        credit=ATTRIBUTION,
         mixtures=MIXTURES,
         titles=MIXED_TITLES,
     output:
-        page=f"{RUN}/report/index.html",
-        document=f"{RUN}/report/report.tex",
+        **REPORT,
     log:
         f"{LOGS}/render/report.log",
-    localrule: True
-    params:
-        files=files_of,
-    shell:
-        STEP

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from doc2lora_lab.steps.layout import STORE
+from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.store.artefacts import MANIFEST, DamageError
 from doc2lora_lab.store.files import digest_of, read_json, sha256_of
 from doc2lora_lab.store.shards import IDS, VECTORS

@@ -11,13 +11,13 @@ from doc2lora_lab.audit.report import State
 from doc2lora_lab.audit.runs import Job
 from doc2lora_lab.audit.store import StoreCheck, folder_of
 from doc2lora_lab.corpora.bucket_index import read_digests
-from doc2lora_lab.steps.kept_config import differences
-from doc2lora_lab.steps.provenance import located
-from doc2lora_lab.steps.shard_keys import Embedding
+from doc2lora_lab.runner.kept_config import differences
+from doc2lora_lab.runner.provenance import located
+from doc2lora_lab.stages.shard_keys import Embedding
 from doc2lora_lab.store.files import digest_of, read_json
 from doc2lora_lab.store.shards import IDS, VECTORS
 
-_EMBED = "embed.embed"
+_EMBED = "stages.embed.embed"
 _ROWS_MEASURED = 16
 """Of each shard. A fault in the making shows in all rows, and a later one in the checksum."""
 _ROUNDING = 0.01
@@ -112,8 +112,8 @@ def _could_be_means_of_unit_rows(vectors: np.ndarray) -> bool:
 
 def _distances(shards: list[Shard], rows: list[int], count: int) -> Iterator[tuple[Shard, float]]:
     """For each sampled shard, the largest distance as a share of the stored vector's length."""
-    from doc2lora_lab.steps.embed import model_encoder
-    from doc2lora_lab.steps.models import require_unchanged
+    from doc2lora_lab.stages.embed import model_encoder
+    from doc2lora_lab.stages.models import require_unchanged
 
     job, embedding, starts = shards[0].job, _embedding(shards[0]), np.cumsum([0, *rows])
     require_unchanged(embedding.space, located(job.named("model")[0]))

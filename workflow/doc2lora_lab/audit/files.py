@@ -7,10 +7,10 @@ from doc2lora_lab.audit.reading import in_parallel, size_of
 from doc2lora_lab.audit.report import Item, State
 from doc2lora_lab.audit.runs import Job, Run
 from doc2lora_lab.models.hub import Source, cached_revision
-from doc2lora_lab.steps import bundled
-from doc2lora_lab.steps.kept_config import KEPT_CONFIG
-from doc2lora_lab.steps.models import held_by
-from doc2lora_lab.steps.provenance import RECORDS, checksum, condensed, files_in, located
+from doc2lora_lab.runner import bundled
+from doc2lora_lab.runner.kept_config import KEPT_CONFIG
+from doc2lora_lab.runner.provenance import RECORDS, checksum, condensed, files_in, located
+from doc2lora_lab.stages.models import held_by
 from doc2lora_lab.store.files import read_json, sha256_of
 
 INPUTS = "raw files and models"

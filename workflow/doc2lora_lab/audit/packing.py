@@ -15,7 +15,7 @@ from doc2lora_lab.audit.report import Report, State
 from doc2lora_lab.audit.runs import PRODUCTS, Run
 from doc2lora_lab.audit.settings import read_kept
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.steps.bundled import CREDIT, FOLDERS, FORMAT, MANIFEST, SUMMARIES, shareable
+from doc2lora_lab.runner.bundled import CREDIT, FOLDERS, FORMAT, MANIFEST, SUMMARIES, shareable
 from doc2lora_lab.store.files import atomic
 
 _SOURCE_TEXT = {"titles"}

@@ -8,8 +8,8 @@ from pathlib import Path
 from doc2lora_lab.audit.report import Report
 from doc2lora_lab.audit.runs import Run
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.steps.bundled import MANIFEST
-from doc2lora_lab.steps.layout import RESULTS, STORE
+from doc2lora_lab.runner.bundled import MANIFEST
+from doc2lora_lab.runner.layout import RESULTS, STORE
 from doc2lora_lab.store.files import atomic
 from doc2lora_lab.store.journals import Journal
 

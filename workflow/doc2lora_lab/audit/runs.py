@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.steps.kept_config import KEPT_CONFIG
-from doc2lora_lab.steps.layout import RESULTS
-from doc2lora_lab.steps.provenance import FORMAT, RECORDS, Contents
+from doc2lora_lab.runner.kept_config import KEPT_CONFIG
+from doc2lora_lab.runner.layout import RESULTS
+from doc2lora_lab.runner.provenance import FORMAT, RECORDS, Contents, migrated
 from doc2lora_lab.store.artefacts import UNREADABLE, read_versioned
 from doc2lora_lab.store.files import digest_of, sha256_of
 from doc2lora_lab.store.receipts import read_receipt
@@ -112,7 +112,7 @@ class Run:
             with contextlib.suppress(*UNREADABLE):
                 record = read_versioned(path, FORMAT)
                 if record.pop("sha256") == digest_of(record):
-                    yield path, record
+                    yield path, migrated(record)
                     continue
             self.unreadable.append(path)
 

@@ -1,8 +1,6 @@
 """Which jobs would now be given other settings or code than they had."""
 
 import json
-import subprocess
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +9,9 @@ from typing import Any, NamedTuple
 from doc2lora_lab.audit.runs import Job, Run
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.resources import workflow_root
-from doc2lora_lab.steps import kept_config
+from doc2lora_lab.runner import kept_config
+from doc2lora_lab.runner.provenance import FORMAT
+from doc2lora_lab.scheduling.snakemake_internals import read_stamps
 from doc2lora_lab.store.artefacts import UNREADABLE, read_versioned
 from doc2lora_lab.store.files import read_json
 
@@ -49,20 +49,9 @@ def last_config(run: Run) -> Config:
 
 
 def planned_stamps(run: Run, config: Config) -> Stamps:
-    """The stamps that the workflow would ask for now. Only Snakemake can read its rules."""
-    overrides = [f"{key}={_as_typed(value)}" for key, value in config.overrides.items()]
-    command = [
-        *(sys.executable, "-m", "snakemake", "list_stamps"),
-        *(["--configfile", *map(str, config.files)] if config.files else []),
-        *(["--config", *overrides] if overrides else []),
-        *("--snakefile", str(workflow_root() / "Snakefile"), "--cores", "1", "--profile", "none"),
-        *("--scheduler", "greedy", "--force-use-threads", "--nolock", "--no-hooks", "--quiet"),
-    ]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
-        problem = " ".join((done.stderr.partition("Error: ")[2] or done.stderr[-500:]).split())
-        raise InputError(f"The config cannot be planned. {problem}")
-    stamps = {Path(path): stamp for path, stamp in json.loads(done.stdout.splitlines()[-1]).items()}
+    """The stamps that the workflow would ask for now."""
+    asked = read_stamps(*config)
+    stamps = {Path(path): json.loads(asked.text(path)) for path in asked.all()}
     if not all(map(run.holds, stamps)):
         raise InputError(
             f"The config is that of {next(iter(stamps)).parents[1]}, not {run.folder}."
@@ -86,7 +75,9 @@ def outdated(run: Run, stamps: Stamps) -> Iterator[tuple[Job, str]]:
         if "stamp" not in record or record["stamp"] in stamps:
             continue
         same = [s for s in stamps.values() if (s["step"], s["job"]) == (job.step, record["job"])]
-        if not same:
+        if not same and record["format"] < FORMAT:
+            yield job, "an earlier release made it"
+        elif not same:
             yield job, "the config no longer has the job that made it"
         elif changes := min((_changes(record, stamp) for stamp in same), key=len):
             more = len(changes) - _NAMED_AT_MOST
@@ -99,7 +90,3 @@ def _changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     if not found and old["code"] == new["code"]:
         return ["the order of the settings has changed"]
     return changes + ["the code that made it has changed"] * (old["code"] != new["code"])
-
-
-def _as_typed(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value)

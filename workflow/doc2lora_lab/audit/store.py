@@ -10,7 +10,7 @@ from doc2lora_lab.audit.files import stray
 from doc2lora_lab.audit.reading import in_parallel, size_of
 from doc2lora_lab.audit.report import Item, State
 from doc2lora_lab.audit.runs import Job, Run
-from doc2lora_lab.steps.layout import STORE
+from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.store.artefacts import MANIFEST
 from doc2lora_lab.store.files import digest_of
 from doc2lora_lab.store.journals import HEADER, Journal, checksum_of
@@ -29,7 +29,7 @@ def folder_of(entry: Entry) -> Path:
 
 def entries_of(job: Job) -> list[Entry]:
     # A judge that abstains from every question has no journal.
-    journals = [voucher for voucher in job.receipt["journals"] if voucher["entries"]]
+    journals = [entry for entry in job.receipt["journals"] if entry["entries"]]
     return [*job.receipt["artefacts"], *journals]
 
 
@@ -97,8 +97,8 @@ class StoreCheck:
         self._add_strays(item.path, {HEADER, *(path.name for path in item.path.glob("*.jsonl"))})
         short = [
             job
-            for job, voucher in self._claims.get(item.path, [])
-            if checksum_of(values, voucher["entries"]) != voucher["checksum"]
+            for job, entry in self._claims.get(item.path, [])
+            if checksum_of(values, entry["entries"]) != entry["checksum"]
         ]
         files = list(dict.fromkeys(Path(line.rpartition(":")[0]) for line in damaged))
         # Its next user writes a header that a repair has set aside.

@@ -8,11 +8,11 @@ from pydantic_core import to_jsonable_python
 from doc2lora_lab.audit.files import overtaken
 from doc2lora_lab.audit.runs import Job, Run
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.runner.kept_config import differences, leaves
+from doc2lora_lab.runner.layout import RESULTS
 from doc2lora_lab.settings.run import Settings
-from doc2lora_lab.steps.benchmark_plan import BenchmarkPlan
-from doc2lora_lab.steps.kept_config import differences, leaves
-from doc2lora_lab.steps.layout import RESULTS
-from doc2lora_lab.steps.models import identity
+from doc2lora_lab.stages.jobs import EmbeddingJobs
+from doc2lora_lab.stages.models import identity
 from doc2lora_lab.store.files import sha256_of
 from doc2lora_lab.store.receipts import read_receipt
 
@@ -22,7 +22,7 @@ _TRAIN = "`doc2lora-lab run table7 --config FILE`"
 def require_current(settings: Settings, name: str, receipt: Path) -> None:
     run = Run(Path(RESULTS, settings.name))
     fit = run.makers.get(receipt.as_posix())
-    if not (fit and receipt.exists() and BenchmarkPlan(settings).variants(name)):
+    if not (fit and receipt.exists() and EmbeddingJobs(settings).variants(name)):
         raise InputError(
             f"No g_θ has been trained for {name} in {run.folder.absolute()}. "
             f"{_TRAIN} trains one for each benchmarked space; give that --config here too."
@@ -41,13 +41,17 @@ def require_same_model(settings: Settings, name: str, record: Path) -> None:
 
 def _changes(settings: Settings, name: str, run: Run, fit: Job) -> Iterator[str]:
     """Of settings and of the user's files. Unlike an audit, it takes no Snakemake."""
-    plan, jobs = BenchmarkPlan(settings), run.upstream([fit])
-    embedding = plan.embedding(name, plan.training_corpus)
+    embedding_jobs, jobs = EmbeddingJobs(settings), run.upstream([fit])
+    embedding = embedding_jobs.embedding(name, embedding_jobs.training_corpus)
     by_step = {
-        "corpus.read_table": {"source": settings.corpora[plan.training_corpus].source},
-        "tuples.sample": {"sampling": settings.transform.tuples},
-        "embed.embed": {"embedding": embedding.model_dump(include={"template", "max_tokens"})},
-        "fit.fit": {"recipe": plan.fits()[name, "adapted"]["recipe"]},
+        "stages.corpus.read_table": {
+            "source": settings.corpora[embedding_jobs.training_corpus].source
+        },
+        "stages.tuples.sample": {"sampling": settings.transform.tuples},
+        "stages.embed.embed": {
+            "embedding": embedding.model_dump(include={"template", "max_tokens"})
+        },
+        "stages.fit.fit": {"recipe": embedding_jobs.fits()[name, "adapted"]["recipe"]},
     }
     for job in (job for job in run.jobs if job in jobs and job.step in by_step):
         now = to_jsonable_python(by_step[job.step])

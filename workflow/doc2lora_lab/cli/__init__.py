@@ -19,7 +19,7 @@ from doc2lora_lab.cli.run import RunCommand, run
 from doc2lora_lab.cli.search import search
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.progress import say
-from doc2lora_lab.reporting.escaping import terminal
+from doc2lora_lab.rendering.escaping import terminal
 
 # Typer does not export it, and its versions keep it in different modules.
 _UsageError: Any = typer.BadParameter.__base__

@@ -57,7 +57,7 @@ def audit(
 
     from doc2lora_lab.audit import auditing
     from doc2lora_lab.audit import repair as repairing
-    from doc2lora_lab.steps.run_lock import at_rest
+    from doc2lora_lab.runner.run_lock import at_rest
 
     # What a job is writing looks like damage, so the lock covers the audit too.
     with opened(run_dir) as run, at_rest(run.folder.name) if repair else nullcontext():

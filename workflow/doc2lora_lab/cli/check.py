@@ -18,9 +18,9 @@ def check(
     ] = False,
 ) -> None:
     """Say what is missing and what a run would cost. Downloads no model and spends nothing."""
+    from doc2lora_lab.check.findings import counted
+    from doc2lora_lab.check.report import findings
     from doc2lora_lab.settings.config_files import read_configs
-    from doc2lora_lab.steps.preflight.findings import counted
-    from doc2lora_lab.steps.preflight.report import findings
 
     merged, levels = read_configs(config_files(config or [Path("demo")])), Counter[str]()
     workdir.mkdir(parents=True, exist_ok=True)

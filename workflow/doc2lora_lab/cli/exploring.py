@@ -142,7 +142,7 @@ def typed(text: str, name: str) -> str:
 
 def text_of(argument: str, name: str) -> str:
     """A file's text, or the argument itself unless it looks like the name of a file."""
-    from doc2lora_lab.corpora.documents import read_text_file
+    from doc2lora_lab.corpora.readers.documents import read_text_file
 
     # Unlike Path.exists, this takes a text that is too long to be a name.
     if os.path.exists(argument):  # noqa: PTH110

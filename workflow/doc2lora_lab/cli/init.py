@@ -34,9 +34,9 @@ def init(
             f"{out} exists, and may hold your edits. Remove it, or choose another name."
         )
 
-    from doc2lora_lab.corpora.own_columns import TableFormat
-    from doc2lora_lab.corpora.own_papers import read_own_papers
-    from doc2lora_lab.steps.starter_config import starter_config
+    from doc2lora_lab.corpora.own.columns import TableFormat
+    from doc2lora_lab.corpora.own.papers import read_own_papers
+    from doc2lora_lab.explore.starter_config import starter_config
     from doc2lora_lab.store.files import write_text
 
     columns = table_options.column_mapping(column)

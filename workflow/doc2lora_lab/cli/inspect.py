@@ -34,8 +34,8 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show how a papers file is read: its columns, what is dropped, which benchmarks it allows."""
-    from doc2lora_lab.corpora.own_columns import TableFormat
-    from doc2lora_lab.corpora.own_papers import read_own_papers
+    from doc2lora_lab.corpora.own.columns import TableFormat
+    from doc2lora_lab.corpora.own.papers import read_own_papers
     from doc2lora_lab.corpora.tables import Corpus
 
     columns = table_options.column_mapping(column)

@@ -8,7 +8,7 @@ import typer
 from doc2lora_lab.cli import exploring, results
 from doc2lora_lab.cli.options import Workdir
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.reporting.escaping import terminal
+from doc2lora_lab.rendering.escaping import terminal
 
 
 def mix(

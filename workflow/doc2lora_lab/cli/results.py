@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.progress import say
-from doc2lora_lab.reporting.escaping import spreadsheet, terminal
+from doc2lora_lab.rendering.escaping import spreadsheet, terminal
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -31,8 +31,8 @@ def run(
     slurm: Annotated[bool, typer.Option("--slurm", help="Submit the jobs to SLURM.")] = False,
 ) -> None:
     """Build tables and figures under results/. Arguments after -- go to Snakemake."""
+    from doc2lora_lab.check.slurm import require_slurm
     from doc2lora_lab.settings.config_files import read_configs
-    from doc2lora_lab.steps.preflight.slurm import require_slurm
 
     files = config_files(config)
     read_configs(files)  # Snakemake would answer a malformed one with a traceback.

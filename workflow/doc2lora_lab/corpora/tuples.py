@@ -12,8 +12,8 @@ import pandas as pd
 
 from doc2lora_lab.corpora.database import database
 from doc2lora_lab.corpora.funnel import Funnel
+from doc2lora_lab.corpora.readers.tabular import Table
 from doc2lora_lab.corpora.tables import SCHEMAS, Corpus
-from doc2lora_lab.corpora.tabular import Table
 from doc2lora_lab.errors import InputError
 
 ROLES = SCHEMAS["tuples"].names

@@ -1,1 +1,1 @@
-"""The decoding experiments, each a planner of requests and a scorer of texts."""
+"""One folder for each of the paper's experiments. `registry` lists them."""

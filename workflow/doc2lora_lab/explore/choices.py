@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.runner.layout import RESULTS
 from doc2lora_lab.settings.base import ModelName
 from doc2lora_lab.settings.corpora import CorpusSettings, TableSource
 from doc2lora_lab.settings.loading import load_settings
+from doc2lora_lab.settings.models.spaces import D2lSpace, SpaceSettings, TextEncoderSpace
 from doc2lora_lab.settings.run import Settings
-from doc2lora_lab.settings.spaces import D2lSpace, SpaceSettings, TextEncoderSpace
-from doc2lora_lab.steps.layout import RESULTS
 
 Need = Literal["vectors", "queries", "decoding", "adapters"]
 """What a command asks of a space."""

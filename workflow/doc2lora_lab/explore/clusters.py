@@ -7,10 +7,10 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 
-from doc2lora_lab.benchmarks.vectors import SearchVectors
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.experiments.labeling.members import draw
+from doc2lora_lab.experiments.shared.nodes.members import draw
 from doc2lora_lab.explore.search import COPIES
+from doc2lora_lab.stats.vectors import SearchVectors
 
 _SEED = 0
 _COMPONENTS = 64

@@ -7,21 +7,21 @@ from itertools import starmap
 import numpy as np
 import torch
 
-from doc2lora_lab.experiments.cleanup import clean
-from doc2lora_lab.experiments.labeling.members import draw
-from doc2lora_lab.experiments.methods import Decoder
-from doc2lora_lab.experiments.points import Points
-from doc2lora_lab.experiments.requests import Paper, Usage, batched
+from doc2lora_lab.experiments.shared.nodes.members import draw
 from doc2lora_lab.explore.choices import GIVEN, Choice
 from doc2lora_lab.explore.encoder import Encoder
 from doc2lora_lab.explore.latents import Recalling
 from doc2lora_lab.explore.papers import Papers
+from doc2lora_lab.methods.cleanup import clean
+from doc2lora_lab.methods.generators import Decoder
+from doc2lora_lab.methods.points import Points
+from doc2lora_lab.methods.requests import Paper, RequestBuilder, batched
 from doc2lora_lab.models.points import mix
 from doc2lora_lab.progress import Progress, say
-from doc2lora_lab.settings.methods import SpaceMethod
-from doc2lora_lab.settings.spaces import D2lSpace
-from doc2lora_lab.steps.generation_keys import made_by
-from doc2lora_lab.steps.layout import STORE
+from doc2lora_lab.runner.layout import STORE
+from doc2lora_lab.settings.models.methods import SpaceMethod
+from doc2lora_lab.settings.models.spaces import D2lSpace
+from doc2lora_lab.stages.generation_keys import made_by
 
 _AT_ONCE = 64
 
@@ -30,18 +30,22 @@ def label_groups(
     encoder: Encoder, papers: Papers, groups: Sequence[np.ndarray], scale: float, prompt: str | None
 ) -> list[str]:
     """The decode of each group's mean point, multiplied by `scale`."""
-    members, usage = encoder.choice.settings.labeling.members, _usage(encoder.choice, prompt)
-    size, texts = min(usage.members or members.sample, members.sample), papers.texts()
+    members, builder = encoder.choice.settings.labeling.members, _builder(encoder.choice, prompt)
+    size, texts = min(builder.members or members.sample, members.sample), papers.texts()
     # Sums of rounded points are kept apart from the experiments' exact ones.
     maker = made_by(encoder.record) | {"members_in": "float16"}
-    points = Points(Recalling(encoder.space, encoder.latents), usage.max_tokens, STORE, maker)
+    points = Points(Recalling(encoder.space, encoder.latents), builder.max_tokens, STORE, maker)
     decoder, progress = Decoder(encoder.decoder(), points), Progress("Naming groups", len(groups))
     labels = []
     for chunk in batched(groups, _AT_ONCE):
         drawn = (texts.loc[draw(ids, size, members.seed)].itertuples() for ids in chunk)
-        requests = [usage.request(usage.group([*starmap(Paper, d)]), scale=scale) for d in drawn]
+        requests = [
+            builder.request(builder.group([*starmap(Paper, d)]), scale=scale) for d in drawn
+        ]
         points.store_large(requests)
-        labels += [clean(raw, usage.cleanup, usage.max_chars) for raw in decoder.generate(requests)]
+        labels += [
+            clean(raw, builder.cleanup, builder.max_chars) for raw in decoder.generate(requests)
+        ]
         progress.advance(len(chunk))
     _warn_if_small(encoder.choice)
     return labels
@@ -65,14 +69,14 @@ def _warn_if_small(choice: Choice) -> None:
         say("D2L-small learnt from biomedical papers and is weak elsewhere. It invents details.")
 
 
-def _usage(choice: Choice, prompt: str | None) -> Usage:
+def _builder(choice: Choice, prompt: str | None) -> RequestBuilder:
     """That of the config's first method on the space. Papers are read as for their vectors."""
     settings = choice.settings
     plain = SpaceMethod.model_construct(kind="space", space=choice.space_name)
     methods = {**settings.methods, GIVEN: plain}
     settings = settings.model_copy(update={"methods": methods})
     method = next(name for name in methods if settings.space_of(name) == choice.space_name)
-    usage = settings.usage(
+    builder = settings.builder(
         method,
         "labeling",
         choice.corpus_name,
@@ -81,5 +85,8 @@ def _usage(choice: Choice, prompt: str | None) -> Usage:
         cleanup=methods[method].cleanup or "label",
     )
     return replace(
-        usage, prompt=prompt or usage.prompt, template=choice.template, max_tokens=choice.max_tokens
+        builder,
+        prompt=prompt or builder.prompt,
+        template=choice.template,
+        max_tokens=choice.max_tokens,
     )

@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from doc2lora_lab.benchmarks.vectors import SearchVectors, normalise
 from doc2lora_lab.corpora.texts import render
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.explore.choices import Choice
 from doc2lora_lab.explore.papers import Papers
 from doc2lora_lab.models.hub import is_at_hand
 from doc2lora_lab.progress import say
-from doc2lora_lab.steps.benchmark_plan import BenchmarkPlan
-from doc2lora_lab.steps.embed import embed
-from doc2lora_lab.steps.generation_keys import made_by
-from doc2lora_lab.steps.layout import STORE
-from doc2lora_lab.steps.models import write_record
-from doc2lora_lab.steps.score import search_vectors
-from doc2lora_lab.steps.shard_keys import VERSION
+from doc2lora_lab.runner.layout import STORE
+from doc2lora_lab.stages.embed import embed
+from doc2lora_lab.stages.generation_keys import made_by
+from doc2lora_lab.stages.jobs import EmbeddingJobs
+from doc2lora_lab.stages.models import write_record
+from doc2lora_lab.stages.search_vectors import search_vectors
+from doc2lora_lab.stages.shard_keys import VERSION
+from doc2lora_lab.stats.vectors import SearchVectors, normalise
 
 if TYPE_CHECKING:
     from doc2lora_lab.explore.latents import Latents
@@ -34,7 +34,7 @@ class Encoder:
 
     def __init__(self, choice: Choice, scratch: Path, adapted: bool = False) -> None:
         self.choice, self._scratch = choice, scratch
-        self._plan = BenchmarkPlan(choice.settings)
+        self._plan = EmbeddingJobs(choice.settings)
         self._transform = choice.transform("adapted") if adapted else None
 
     @cached_property
@@ -93,7 +93,7 @@ class Encoder:
 
     def query(self, text: str) -> np.ndarray:
         """The unit vector that a paper with this title and no abstract would have."""
-        from doc2lora_lab.steps.fit import read_transform
+        from doc2lora_lab.stages.fit import read_transform
 
         points = self.space.embed(
             [render(self.choice.template, text, None)], self.choice.max_tokens

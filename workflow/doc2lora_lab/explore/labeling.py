@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.experiments.labeling.members import draw, most_central
+from doc2lora_lab.experiments.shared.nodes.members import draw, most_central
 from doc2lora_lab.explore.encoder import Encoder
 from doc2lora_lab.progress import say
+from doc2lora_lab.stages.models import description
 from doc2lora_lab.stats.summary import shortened
-from doc2lora_lab.steps.models import description
 
 _SAMPLE = 2000
 
@@ -73,7 +73,7 @@ class Labeling:
 
     def write_map(self, path: Path) -> None:
         from doc2lora_lab.explore.clusters import lay_out, to_map
-        from doc2lora_lab.reporting.paper_map import MAX_GROUPS, Region, draw_map
+        from doc2lora_lab.rendering.paper_map import MAX_GROUPS, Region, draw_map
 
         say("Drawing the map")
         shown = {group: self._groups[group] for group in islice(self._labels, MAX_GROUPS)}

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from doc2lora_lab.experiments.requests import text_digest
+from doc2lora_lab.methods.requests import text_digest
 from doc2lora_lab.models.protocols import Space
 from doc2lora_lab.store.artefacts import MANIFEST, Artefact, DamageError, Store
 from doc2lora_lab.store.files import digest_of, read_json, write_json

@@ -11,18 +11,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from doc2lora_lab.corpora.own_columns import TableFormat, open_papers
-from doc2lora_lab.corpora.own_papers import read_own_papers
+from doc2lora_lab.corpora.own.columns import TableFormat, open_papers
+from doc2lora_lab.corpora.own.papers import read_own_papers
+from doc2lora_lab.corpora.readers.tabular import name_key
 from doc2lora_lab.corpora.tables import Corpus
-from doc2lora_lab.corpora.tabular import name_key
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.progress import say
-from doc2lora_lab.reporting.escaping import terminal
+from doc2lora_lab.rendering.escaping import terminal
+from doc2lora_lab.runner.layout import RESULTS
+from doc2lora_lab.runner.stamps import Stamps
 from doc2lora_lab.settings.corpora import CorpusSettings, TableSource
-from doc2lora_lab.steps.corpus import table_format
-from doc2lora_lab.steps.layout import RESULTS
-from doc2lora_lab.steps.stamps import Stamps
-from doc2lora_lab.steps.texts import split
+from doc2lora_lab.stages.corpus import table_format
+from doc2lora_lab.stages.texts import split
 from doc2lora_lab.store.files import atomic, digest_of, sha256_of
 
 READINGS = Path(RESULTS, ".readings")
@@ -105,8 +105,8 @@ def _with_column(
 def _read(path: Path, form: TableFormat, shards: int, folder: Path) -> None:
     # A stamp's name covers the code of its step, so that no reading outlives a change of readers.
     stamps = Stamps("")
-    stamps.once("corpus.read_table", form=form, file=sha256_of(path), suffixes=path.suffixes)
-    stamps.once("texts.split", shards=shards)
+    stamps.once("stages.corpus.read_table", form=form, file=sha256_of(path), suffixes=path.suffixes)
+    stamps.once("stages.texts.split", shards=shards)
     kept = READINGS / f"{digest_of([_FORMAT, *stamps.all()])}.zip"
     # An archive appears and goes at once, and its checksums show damage.
     with (

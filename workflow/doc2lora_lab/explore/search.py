@@ -7,9 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from doc2lora_lab.benchmarks.vectors import SearchVectors
 from doc2lora_lab.corpora.tables import SCHEMAS
 from doc2lora_lab.explore.papers import Papers
+from doc2lora_lab.stats.vectors import SearchVectors
 from doc2lora_lab.store.files import atomic
 
 COPIES = 8

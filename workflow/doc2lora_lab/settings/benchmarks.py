@@ -104,3 +104,13 @@ class Sampling(Section):
     next_paper: NextPaperSettings
     topic: TopicSettings
     collaboration: CollaborationSettings
+
+
+class Scoring(Section):
+    """All that decides the scores on those units, and their bootstrap."""
+
+    neighbours: int
+    threshold_step: float
+    within_blocks: bool
+    resamples: int
+    seed: int

@@ -6,7 +6,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_serializer, model
 
 from doc2lora_lab.settings.base import InputPath, Name, Section, Template, Years
 from doc2lora_lab.settings.openalex import ApsSource, OpenAlexSource, TrainingPoolSource
-from doc2lora_lab.settings.sources import CorpusSource, Task
+from doc2lora_lab.settings.sources import CorpusSource
 
 _S2AND_SUBSETS = ["zbmath", "qian", "arnetminer", "pubmed", "kisti"]
 
@@ -52,7 +52,7 @@ class TableSource(CorpusSource):
 
 
 class S2andSource(CorpusSource):
-    tasks: ClassVar[list[Task]] = ["disambiguation"]
+    tasks: ClassVar[list[str]] = ["disambiguation"]
 
     kind: Literal["s2and"]
     subset: Name
@@ -103,7 +103,7 @@ Count = Literal[
 class CorpusSettings(Section):
     source: SourceSettings
     label: str = ""
-    tasks: list[Task] | None = None
+    tasks: list[str] | None = None
     anchors: Years = Field(default_factory=list)
     topics: str = "journal"
     """The scheme whose primary topics the topic benchmark predicts."""
@@ -118,5 +118,5 @@ class CorpusSettings(Section):
     published_counts: dict[Count, NonNegativeInt] = Field(default_factory=dict)
     """Shown beside the corpus's own counts."""
 
-    def benchmark_tasks(self) -> list[Task]:
+    def benchmark_tasks(self) -> list[str]:
         return self.source.tasks if self.tasks is None else self.tasks

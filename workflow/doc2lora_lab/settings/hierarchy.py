@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import BeforeValidator, Field, model_validator
 
-from doc2lora_lab.experiments.labeling.nodes import ROOT, Hierarchy, Node, Role
+from doc2lora_lab.corpora.hierarchy import ROOT, Hierarchy, Node, Role
 from doc2lora_lab.resources import PACKAGE
 from doc2lora_lab.settings.base import Section
 
-_SHIPPED = {"pacs": PACKAGE / "experiments/labeling/pacs.yaml"}
+_SHIPPED = {"pacs": PACKAGE / "settings/pacs.yaml"}
 
 
 def _quoted(value: Any) -> Any:

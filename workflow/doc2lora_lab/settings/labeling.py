@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from doc2lora_lab.experiments.labeling.nodes import Hierarchy, References
+from doc2lora_lab.corpora.hierarchy import Hierarchy, References
 from doc2lora_lab.settings.base import InputPath, Name, Names, Section
 from doc2lora_lab.settings.hierarchy import HierarchySettings
 

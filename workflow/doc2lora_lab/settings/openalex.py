@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
 from doc2lora_lab.settings.base import InputPath, Section
-from doc2lora_lab.settings.sources import CorpusSource, Task
+from doc2lora_lab.settings.sources import CorpusSource
 
 # Appendix A asks for "a scientific work type" and lists none. The last two are older names.
 _SCIENTIFIC_TYPES = [
@@ -74,7 +74,7 @@ class ApsSource(WorksSource):
 class TrainingPoolSource(WorksSource):
     """The works of g_θ's tuples, which `transform.tuples` says how to sample or where to read."""
 
-    tasks: ClassVar[list[Task]] = []
+    tasks: ClassVar[list[str]] = []
 
     kind: Literal["openalex_tuples"]
     xpac: bool = False

@@ -6,10 +6,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from doc2lora_lab.benchmarks.design import CONTROLS
 from doc2lora_lab.corpora.texts import STANDARD_TEMPLATE
-from doc2lora_lab.experiments.mixing.series import CHANCE
-from doc2lora_lab.experiments.requests import Usage
+from doc2lora_lab.methods.requests import RequestBuilder
 from doc2lora_lab.settings.base import Name, Names, Section, nearest
 from doc2lora_lab.settings.benchmarks import (
     BenchmarkSettings,
@@ -18,7 +16,7 @@ from doc2lora_lab.settings.benchmarks import (
 )
 from doc2lora_lab.settings.cluster import ClusterSettings
 from doc2lora_lab.settings.corpora import CorpusSettings
-from doc2lora_lab.settings.decoding import (
+from doc2lora_lab.settings.experiments import (
     ActPatchSettings,
     MixingSettings,
     PromptSettings,
@@ -26,12 +24,12 @@ from doc2lora_lab.settings.decoding import (
     methods_named,
 )
 from doc2lora_lab.settings.hypernetwork import HypernetworkSettings
-from doc2lora_lab.settings.judges import JudgeSettings, JudgingSettings, clashes
 from doc2lora_lab.settings.labeling import LabelingSettings, WalkSettings
-from doc2lora_lab.settings.method_base import Experiment
-from doc2lora_lab.settings.methods import MethodSettings, SpaceMethod
+from doc2lora_lab.settings.models.judges import JudgeSettings, JudgingSettings, clashes
+from doc2lora_lab.settings.models.methods import MethodSettings, SpaceMethod
+from doc2lora_lab.settings.models.spaces import ActPatchSpace, SpaceSettings
 from doc2lora_lab.settings.openalex import OpenAlexSettings, WorksSource
-from doc2lora_lab.settings.spaces import ActPatchSpace, SpaceSettings
+from doc2lora_lab.stats.summary import CHANCE_LABEL, NO_TEXT_LABEL, UNRELATED_LABEL
 
 # Okabe and Ito's colours, then Paul Tol's muted ones: distinct to colour-blind readers.
 _PALETTE = [
@@ -42,7 +40,7 @@ SHARED_FOLDERS = ("store", "downloads", "openalex", "set-aside")
 """Under results/, beside the runs."""
 _LABELLED = ["corpora", "spaces", "methods", "judges"]
 """The sections whose entries have a label and can be skipped."""
-_CONTROLS = {"spaces": list(CONTROLS.values()), "methods": [CHANCE]}
+_CONTROLS = {"spaces": [CHANCE_LABEL, NO_TEXT_LABEL], "methods": [UNRELATED_LABEL]}
 
 
 class Settings(Section):
@@ -189,13 +187,19 @@ class Settings(Section):
     def active_judges(self) -> dict[str, JudgeSettings]:
         return {name: judge for name, judge in self.judges.items() if name not in self.skip}
 
+    def has_vectors(self, space: str | None, corpus: str) -> bool:
+        if space not in self.active_spaces() or corpus not in self.active_corpora():
+            return False
+        files = self.spaces[space].vector_files()
+        return files is None or corpus in files
+
     def space_of(self, method: str) -> str | None:
         entry = self.methods[method]
         return entry.space if isinstance(entry, SpaceMethod) else None
 
-    def usage(
-        self, method: str, experiment: Experiment, corpus: str | None = None, **fixed: Any
-    ) -> Usage:
+    def builder(
+        self, method: str, experiment: str, corpus: str | None = None, **fixed: Any
+    ) -> RequestBuilder:
         """How an experiment uses a method. `fixed` is what it asks of all, such as the prompt.
 
         The method's departures for the experiment come first, then `fixed`, the method's own
@@ -208,10 +212,10 @@ class Settings(Section):
                 "template": own.template or STANDARD_TEMPLATE,
                 "max_tokens": self.token_limit(space, corpus or ""),
             }
-        fields |= entry.usage() | fixed
-        if departure := entry.experiments.get(experiment):
+        fields |= entry.builder() | fixed
+        if departure := entry.experiments.get(experiment):  # type: ignore[call-overload]
             fields |= departure.model_dump(exclude_none=True)
-        return Usage(method=method, label=entry.label, **fields)
+        return RequestBuilder(method=method, label=entry.label, **fields)
 
     def template(self, space: str, corpus: str) -> str:
         return self.corpora[corpus].template or self.spaces[space].template or STANDARD_TEMPLATE

@@ -1,12 +1,10 @@
 """What every kind of corpus source shares."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from doc2lora_lab.settings.base import Section
 
-Task = Literal["next_paper", "topic", "collaboration", "disambiguation"]
-
 
 class CorpusSource(Section):
-    tasks: ClassVar[list[Task]] = ["next_paper", "topic", "collaboration"]
+    tasks: ClassVar[list[str]] = ["next_paper", "topic", "collaboration"]
     """The benchmarks that this kind of corpus is for, unless its `tasks` are set."""

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 NOT_RUN = "not run"
+# The controls, whose labels no space or method may take.
+CHANCE_LABEL, NO_TEXT_LABEL, UNRELATED_LABEL = "Chance", "No text", "Unrelated abstracts"
 
 
 def shortened(text: str, characters: int) -> str:

@@ -95,10 +95,10 @@ class Journal:
         finally:
             lock.release()
 
-    def voucher(self, keys: Iterable[str]) -> dict[str, Any]:
+    def receipt_entry(self, keys: Iterable[str]) -> dict[str, Any]:
         """For a receipt: the entries that a result rests on, and one checksum of them.
 
-        The same keys give the same voucher for as long as none of them is lost or changed.
+        The same keys give the same entry for as long as none of them is lost or changed.
         """
         values, wanted = self.read().values, sorted(set(keys))
         if values:

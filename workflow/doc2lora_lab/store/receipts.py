@@ -19,7 +19,7 @@ def read_receipt(path: Path) -> dict[str, Any]:
     return read_versioned(path, FORMAT)
 
 
-def redeem(store: Store, receipts: Iterable[Path]) -> list[Artefact]:
+def verified_artefacts(store: Store, receipts: Iterable[Path]) -> list[Artefact]:
     """The artefacts that receipts name, after checking every byte of them."""
     return [
         _verified(store, entry)

@@ -16,7 +16,7 @@ from doc2lora_lab.corpora.database import database
 from doc2lora_lab.corpora.funnel import Funnel
 from doc2lora_lab.corpora.openalex.selection import Query, Selection
 from doc2lora_lab.corpora.openalex.works import FIELDS, WORKS, work_row, write_rows
-from doc2lora_lab.corpora.records import BadRecord, check_size, decode
+from doc2lora_lab.corpora.readers.records import BadRecord, check_size, decode
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.progress import Progress
 from doc2lora_lab.store.files import atomic, digest_of

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from isal import igzip, isal_zlib
 
 from doc2lora_lab.corpora.openalex.works import FIELDS
-from doc2lora_lab.corpora.records import MAX_RECORD_BYTES, check_size
+from doc2lora_lab.corpora.readers.records import MAX_RECORD_BYTES, check_size
 from doc2lora_lab.errors import InputError
 
 _LIST_LEVELS = re.compile(r"\.(list\.(element|item)|key_value\..*)")

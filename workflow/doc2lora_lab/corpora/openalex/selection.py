@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from doc2lora_lab.corpora.funnel import Funnel
 from doc2lora_lab.corpora.openalex.works import work_number
-from doc2lora_lab.corpora.records import BadRecord
+from doc2lora_lab.corpora.readers.records import BadRecord
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.store.files import atomic, read_json, sha256_of, write_json
 

@@ -20,7 +20,7 @@ from doc2lora_lab.corpora.openalex.layout import Snapshot
 from doc2lora_lab.corpora.openalex.parts import read_part
 from doc2lora_lab.corpora.openalex.selection import Query, Selection
 from doc2lora_lab.corpora.openalex.works import INDEX, WORKS, index_row, work_row, write_rows
-from doc2lora_lab.corpora.records import BadRecord
+from doc2lora_lab.corpora.readers.records import BadRecord
 from doc2lora_lab.corpora.tuples import draw_tuples
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.progress import Progress, say

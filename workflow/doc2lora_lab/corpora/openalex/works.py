@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from doc2lora_lab.corpora.identifiers import bare_doi
-from doc2lora_lab.corpora.records import BadRecord, decode
+from doc2lora_lab.corpora.readers.records import BadRecord, decode
 from doc2lora_lab.store.files import atomic
 
 # The leaves of a record that are read.

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from doc2lora_lab.experiments.labeling.members import draw
-from doc2lora_lab.experiments.mixing.measures import Embed, cosines
-from doc2lora_lab.experiments.words import is_degenerate
+from doc2lora_lab.experiments.shared.nodes.members import draw
+from doc2lora_lab.experiments.shared.pairs.measures import Embed, cosines
+from doc2lora_lab.methods.words import is_degenerate
 
 IDENTIFY, PRIOR, SWEEP, MIDPOINT = "identify", "prior", "sweep", "midpoint"
 VARIANT = ["layer", "slots", "pooling", "style"]

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from doc2lora_lab.experiments.actpatch.identification import VARIANT
-from doc2lora_lab.experiments.labeling import round_robin
-from doc2lora_lab.experiments.labeling.label_tables import by_node
-from doc2lora_lab.experiments.labeling.study import Study
+from doc2lora_lab.experiments.actpatch.scores import IDENTIFIED, MIDPOINTS, SWEPT
+from doc2lora_lab.experiments.shared.context import TableContext
+from doc2lora_lab.experiments.shared.nodes import round_robin
+from doc2lora_lab.experiments.shared.nodes.overlap import by_node
+from doc2lora_lab.experiments.shared.scores import read_scores
 from doc2lora_lab.stats.bootstrap import bootstrap_mean
 from doc2lora_lab.stats.summary import Cell, Summary
 
@@ -17,8 +20,20 @@ _LATENT_QA = "LatentQA (the authors could not reproduce it, and report no result
 _POINTS = {0.0: "A", 0.5: "the midpoint", 1.0: "B"}
 
 
+def summarise(
+    context: TableContext, pair_resamples: int, scores: list[Path], summary: Path
+) -> None:
+    columns = {"identified": IDENTIFIED, "midpoints": MIDPOINTS, "overlap": [], "decisions": []}
+    tables = {name: read_scores(scores, name, own) for name, own in columns.items()}
+    comparison(context, **tables, pair_resamples=pair_resamples).write(summary)
+
+
+def summarise_sweep(context: TableContext, scores: list[Path], summary: Path) -> None:
+    sweep(context, read_scores(scores, "swept", SWEPT)).write(summary)
+
+
 def comparison(
-    study: Study,
+    context: TableContext,
     identified: pd.DataFrame,
     midpoints: pd.DataFrame,
     overlap: pd.DataFrame,
@@ -26,31 +41,31 @@ def comparison(
     pair_resamples: int,
 ) -> Summary:
     cells: list[Cell] = []
-    for method, label in study.methods.items():
-        cells += _identification(study, label, identified[identified["method"] == method])
-        by_pair = replace(study, resamples=pair_resamples)
+    for method, label in context.methods.items():
+        cells += _identification(context, label, identified[identified["method"] == method])
+        by_pair = replace(context, resamples=pair_resamples)
         cells += _gamma(by_pair, label, midpoints[midpoints["method"] == method])
     if len(overlap):
-        cells += _nodes(study, "fuzzy overlap", by_node(study, overlap, "overlap"))
+        cells += _nodes(context, "fuzzy overlap", by_node(context, overlap, "overlap"))
     if len(decisions):
-        cells += _nodes(study, "judges' win rate", round_robin.win_rates(decisions))
+        cells += _nodes(context, "judges' win rate", round_robin.win_rates(decisions))
     caption = (
         "Decoding an embedding against patching a hidden state. Identification ranks a decode's "
         "source among papers of its subfield. γ is how much closer a decode is to both of its "
         "sources than they are to each other."
     )
     notes = [_chance(int(identified["candidates"].max()))] if len(identified) else []
-    notes += study.reference_note() if len(overlap) else []
+    notes += context.reference_note() if len(overlap) else []
     scores = [identified, midpoints, overlap, decisions]
-    study = replace(study, not_run=(*study.not_run, _LATENT_QA))
-    return study.summary("ActPatch", caption, cells, "Measure", scores, notes)
+    context = replace(context, not_run=(*context.not_run, _LATENT_QA))
+    return context.summary("ActPatch", caption, cells, "Measure", scores, notes)
 
 
-def sweep(study: Study, ranks: pd.DataFrame) -> Summary:
+def sweep(context: TableContext, ranks: pd.DataFrame) -> Summary:
     cells = []
     for variant, own in ranks.groupby(VARIANT, sort=False):
         layer, slots, pooling, style = variant
-        mrr = bootstrap_mean(1 / own["rank"], study.resamples, study.seed)
+        mrr = bootstrap_mean(1 / own["rank"], context.resamples, context.seed)
         plural = "" if slots == 1 else "s"
         cells.append(
             Cell.of(f"{style}, {pooling}, {slots:.0f} slot{plural}", f"Layer {layer:.0f}", mrr)
@@ -63,10 +78,12 @@ def sweep(study: Study, ranks: pd.DataFrame) -> Summary:
         "only reported: the comparison uses the settings of the config."
     )
     notes = [_chance(int(ranks["candidates"].max()))] if cells else []
-    return study.summary("ActPatch sweep", caption, cells, "Style, pooling, slots", [ranks], notes)
+    return context.summary(
+        "ActPatch sweep", caption, cells, "Style, pooling, slots", [ranks], notes
+    )
 
 
-def _identification(study: Study, label: str, own: pd.DataFrame) -> Iterator[Cell]:
+def _identification(context: TableContext, label: str, own: pd.DataFrame) -> Iterator[Cell]:
     if own.empty:
         return
     for row, values in {
@@ -74,18 +91,18 @@ def _identification(study: Study, label: str, own: pd.DataFrame) -> Iterator[Cel
         "Mean reciprocal rank": 1 / own["rank"],
         "Fidelity over the unpatched prompt": own["cosine"] - own["prior"],
     }.items():
-        yield Cell.of(row, label, bootstrap_mean(values, study.resamples, study.seed))
+        yield Cell.of(row, label, bootstrap_mean(values, context.resamples, context.seed))
     yield Cell.count("Papers", label, len(own))
     yield Cell.count("Repetitive or very short decodes", label, own["repeats"].sum())
     yield Cell.count("Empty decodes", label, own["empty"].sum())
 
 
-def _gamma(study: Study, label: str, own: pd.DataFrame) -> Iterator[Cell]:
+def _gamma(context: TableContext, label: str, own: pd.DataFrame) -> Iterator[Cell]:
     if own.empty:
         return
     for weight, name in _POINTS.items():
         values = own.loc[own["weight_b"] == weight, "gamma"]
-        estimate = bootstrap_mean(values, study.resamples, study.seed)
+        estimate = bootstrap_mean(values, context.resamples, context.seed)
         yield Cell.of(f"γ at {name}", label, estimate, signed=True)
     middle = own[own["weight_b"] == 0.5]
     for name, pairs in [("All", middle), *middle.groupby("stratum", sort=False)]:
@@ -93,11 +110,11 @@ def _gamma(study: Study, label: str, own: pd.DataFrame) -> Iterator[Cell]:
         yield Cell.count(row, label, (pairs["gamma"] > 0).sum())
 
 
-def _nodes(study: Study, measure: str, scores: pd.DataFrame) -> Iterator[Cell]:
+def _nodes(context: TableContext, measure: str, scores: pd.DataFrame) -> Iterator[Cell]:
     """`scores` are nodes by methods."""
-    for method in (method for method in study.methods if method in scores):
-        label, others = study.methods[method], scores.drop(columns=method)
-        yield Cell.of(f"Node labels, {measure}", label, study.mean(scores[method]))
+    for method in (method for method in context.methods if method in scores):
+        label, others = context.methods[method], scores.drop(columns=method)
+        yield Cell.of(f"Node labels, {measure}", label, context.mean(scores[method]))
         if others.shape[1]:
             ahead = (scores[method] - others.max(axis=1) > 1e-9).sum()
             yield Cell.count(f"Nodes won on {measure}, of {len(scores):,}", label, ahead)

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from doc2lora_lab.experiments.judging.questions import ANSWERED, FAILED, Belonging
-from doc2lora_lab.experiments.labeling.clusters import Clusters
-from doc2lora_lab.experiments.labeling.members import draw
-from doc2lora_lab.experiments.labeling.study import Study
-from doc2lora_lab.experiments.requests import Planned, Usage
+from doc2lora_lab.experiments.shared.context import TableContext
+from doc2lora_lab.experiments.shared.nodes.clusters import Clusters
+from doc2lora_lab.experiments.shared.nodes.members import draw
+from doc2lora_lab.judging.questions import ANSWERED, FAILED, Belonging
+from doc2lora_lab.methods.requests import Planned, RequestBuilder
 from doc2lora_lab.stats.summary import Cell, Summary
 
 UNIT = ["node", "cluster", "draw"]
@@ -22,22 +22,22 @@ _CLUSTERS = {
 _OUTCOMES = {"yes": "Accepted", "partial": "Partly accepted", "no": "Rejected"}
 
 
-def plan(clusters: Clusters, usage: Usage, size: int, draws: int) -> Iterator[Planned]:
+def plan(clusters: Clusters, builder: RequestBuilder, size: int, draws: int) -> Iterator[Planned]:
     """For each node a fresh sample, and controls of its size: as they are, and at its length."""
     membership, seed = clusters.membership, clusters.seed
     for node in membership.hierarchy.labelled():
-        ids = draw(membership.of(node), min(size, usage.members or size), [seed, "real"])
+        ids = draw(membership.of(node), min(size, builder.members or size), [seed, "real"])
         if not len(ids):
             continue
-        real = usage.group(clusters.papers(list(ids)))
-        requests = {("real", 0): usage.request(real)}
+        real = builder.group(clusters.papers(list(ids)))
+        requests = {("real", 0): builder.request(real)}
         for number in range(draws):
             if len(mixed := membership.incoherent(node, len(ids), [seed, node.code, number])):
-                control = usage.group(clusters.papers(list(mixed)))
-                requests["incoherent", number] = usage.request(control)
-                requests["matched", number] = usage.request(control, match=real)
+                control = builder.group(clusters.papers(list(mixed)))
+                requests["incoherent", number] = builder.request(control)
+                requests["matched", number] = builder.request(control, match=real)
         for unit, request in requests.items():
-            yield Planned(usage.method, request, dict(zip(UNIT, (node.code, *unit), strict=True)))
+            yield Planned(builder.method, request, dict(zip(UNIT, (node.code, *unit), strict=True)))
 
 
 def plurality(verdicts: pd.Series) -> str:
@@ -45,7 +45,7 @@ def plurality(verdicts: pd.Series) -> str:
     return max(Belonging.options, key=lambda option: (verdicts == option).sum())
 
 
-def table5(study: Study, verdicts: pd.DataFrame) -> Summary:
+def table5(context: TableContext, verdicts: pd.DataFrame) -> Summary:
     answered, cells = verdicts[verdicts["status"] == ANSWERED], []
     for cluster, row in _CLUSTERS.items():
         if (own := answered[answered["cluster"] == cluster]).empty:
@@ -69,7 +69,7 @@ def table5(study: Study, verdicts: pd.DataFrame) -> Summary:
             "The judges reject most real nodes' labels too, so their rejecting the controls says "
             "little: either the labels or the judges are too weak for this test."
         )
-    summary = study.summary("Table 5", caption, cells, "Cluster", [verdicts], notes)
+    summary = context.summary("Table 5", caption, cells, "Cluster", [verdicts], notes)
     silent = verdicts.loc[~verdicts["judge"].isin(answered["judge"]), "judge"].unique()
     summary.not_run += [f"{judge} (it answered none of these questions)" for judge in silent]
     return summary

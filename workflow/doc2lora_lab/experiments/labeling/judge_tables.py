@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from doc2lora_lab.experiments.labeling import round_robin
-from doc2lora_lab.experiments.labeling.label_tables import NESTED, by_node
-from doc2lora_lab.experiments.labeling.overlap import fuzzy_overlap
-from doc2lora_lab.experiments.labeling.study import Study
+from doc2lora_lab.experiments.labeling.label_tables import NESTED
+from doc2lora_lab.experiments.shared.context import TableContext
+from doc2lora_lab.experiments.shared.nodes import round_robin
+from doc2lora_lab.experiments.shared.nodes.overlap import by_node, fuzzy_overlap
 from doc2lora_lab.stats.summary import Cell, Summary
 
 WIN_RATE = "Win rate"
@@ -15,11 +15,11 @@ WIN_RATE = "Win rate"
 _RULE = "A win counts only if both orders agree; anything else is half a point."
 
 
-def table4(study: Study, scores: pd.DataFrame, decisions: pd.DataFrame) -> Summary:
-    overlap, words = by_node(study, scores, "overlap"), by_node(study, scores, "words")
+def table4(context: TableContext, scores: pd.DataFrame, decisions: pd.DataFrame) -> Summary:
+    overlap, words = by_node(context, scores, "overlap"), by_node(context, scores, "words")
     rates, cells = round_robin.win_rates(decisions), []
-    if methods := study.judged(overlap):
-        names = pd.Series(study.names())[overlap.index]
+    if methods := context.judged(overlap):
+        names = pd.Series(context.names())[overlap.index]
         row, itself = "Reference name", names.map(lambda name: fuzzy_overlap(name, name))
         cells += [
             Cell(row, "Words", names.str.split().str.len().mean(), show="hundredths"),
@@ -27,65 +27,65 @@ def table4(study: Study, scores: pd.DataFrame, decisions: pd.DataFrame) -> Summa
         ]
     measures = {"Fuzzy overlap": overlap, WIN_RATE: rates}
     for method in methods:
-        row = study.methods[method]
-        length = study.mean(words[method])
+        row = context.methods[method]
+        length = context.mean(words[method])
         cells.append(Cell(row, "Words", length.value, length.sd, show="hundredths"))
         for column, table in measures.items():
             if method not in table:
                 cells.append(Cell(row, column, text="not run"))
                 continue
-            means = table[study.judged(table)].mean().round(12)
-            cells.append(Cell.of(row, column, study.mean(table[method])))
+            means = table[context.judged(table)].mean().round(12)
+            cells.append(Cell.of(row, column, context.mean(table[method])))
             cells[-1].rank = int(means.rank(method="min", ascending=False)[method])
     caption = (
         "Labels against the names of their nodes: mean length, token-set overlap, and the share of "
         "judged comparisons won (± bootstrap sd over nodes). A label that holds all the name's "
         "words overlaps fully, however long it is."
     )
-    notes = [NESTED, *study.reference_note(), *_failures(decisions)]
-    return study.summary("Table 4", caption, cells, "Method", [scores, decisions], notes)
+    notes = [NESTED, *context.reference_note(), *_failures(decisions)]
+    return context.summary("Table 4", caption, cells, "Method", [scores, decisions], notes)
 
 
-def head_to_head(study: Study, decisions: pd.DataFrame) -> Summary:
+def head_to_head(context: TableContext, decisions: pd.DataFrame) -> Summary:
     """The numbers of Figure 1b."""
     pairs, rates = round_robin.head_to_head(decisions), round_robin.win_rates(decisions)
     by_pair, cells = round_robin.pair_rates(decisions), []
-    for a in (methods := study.judged(rates)):
-        row = study.methods[a]
+    for a in (methods := context.judged(rates)):
+        row = context.methods[a]
         for b in methods:
             rate, count = pairs.loc[a, b] if (a, b) in pairs.index else (None, None)
-            sd = study.mean(by_pair[a, b]).sd if count else None
-            cells.append(Cell(row, study.methods[b], rate, sd, n=count, show="value"))
-        cells.append(Cell.of(row, WIN_RATE, study.mean(rates[a])))
+            sd = context.mean(by_pair[a, b]).sd if count else None
+            cells.append(Cell(row, context.methods[b], rate, sd, n=count, show="value"))
+        cells.append(Cell.of(row, WIN_RATE, context.mean(rates[a])))
     caption = f"The rate at which the row beats the column, over judges and nodes. {_RULE}"
-    return _summary(study, "Head to head", caption, cells, "Method", decisions)
+    return _summary(context, "Head to head", caption, cells, "Method", decisions)
 
 
-def win_rates_by_judge(study: Study, decisions: pd.DataFrame) -> Summary:
+def win_rates_by_judge(context: TableContext, decisions: pd.DataFrame) -> Summary:
     cells = []
     for judge, own in decisions.groupby("judge", sort=False):
         rates = round_robin.win_rates(own)
         cells += [
-            Cell.of(study.methods[method], str(judge), study.mean(rates[method]))
-            for method in study.judged(rates)
+            Cell.of(context.methods[method], str(judge), context.mean(rates[method]))
+            for method in context.judged(rates)
         ]
     caption = f"Win rates under each judge (± bootstrap sd over nodes). {_RULE}"
-    return _summary(study, "Win rates by judge", caption, cells, "Method", decisions)
+    return _summary(context, "Win rates by judge", caption, cells, "Method", decisions)
 
 
-def against_reference(study: Study, decisions: pd.DataFrame) -> Summary:
+def against_reference(context: TableContext, decisions: pd.DataFrame) -> Summary:
     decided = decisions[decisions["kind"] == round_robin.REFERENCE].dropna(subset="score")
     cells = []
-    for method in study.judged(decided["b"]):
-        row, scores = study.methods[method], decided.loc[decided["b"] == method, "score"]
+    for method in context.judged(decided["b"]):
+        row, scores = context.methods[method], decided.loc[decided["b"] == method, "score"]
         outcomes = {"Reference wins": 1, "Tie": 0.5, "Method wins": 0}
         cells += [_share(row, column, scores == score) for column, score in outcomes.items()]
         cells.append(Cell.count(row, "Decisions", len(scores)))
     caption = "Each method's label against the reference name itself, which should never lose."
-    return _summary(study, "Against the reference", caption, cells, "Method", decisions)
+    return _summary(context, "Against the reference", caption, cells, "Method", decisions)
 
 
-def judge_checks(study: Study, decisions: pd.DataFrame) -> Summary:
+def judge_checks(context: TableContext, decisions: pd.DataFrame) -> Summary:
     cells = [
         cell
         for judge, own in decisions.groupby("judge", sort=False)
@@ -96,7 +96,7 @@ def judge_checks(study: Study, decisions: pd.DataFrame) -> Summary:
         "agreement only where their labels differ. The reference name should beat an off-topic "
         "label, never lose to a method, and tie with itself."
     )
-    return _summary(study, "Judge checks", caption, cells, "Judge", decisions)
+    return _summary(context, "Judge checks", caption, cells, "Judge", decisions)
 
 
 def _checks(judge: str, decisions: pd.DataFrame) -> Iterator[Cell]:
@@ -127,7 +127,12 @@ def _failures(decisions: pd.DataFrame) -> list[str]:
 
 
 def _summary(
-    study: Study, title: str, caption: str, cells: list[Cell], header: str, decisions: pd.DataFrame
+    context: TableContext,
+    title: str,
+    caption: str,
+    cells: list[Cell],
+    header: str,
+    decisions: pd.DataFrame,
 ) -> Summary:
-    notes = [*study.reference_note(), *_failures(decisions)]
-    return study.summary(title, caption, cells, header, [decisions], notes)
+    notes = [*context.reference_note(), *_failures(decisions)]
+    return context.summary(title, caption, cells, header, [decisions], notes)

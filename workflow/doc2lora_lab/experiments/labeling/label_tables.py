@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 import pandas as pd
 
-from doc2lora_lab.experiments.labeling.overlap import AS_WRITTEN, PROCESSORS
-from doc2lora_lab.experiments.labeling.study import Study
+from doc2lora_lab.experiments.shared.context import TableContext
+from doc2lora_lab.experiments.shared.nodes.overlap import PROCESSORS, by_node
 from doc2lora_lab.stats.summary import Cell, Summary, shortened
 
 MEAN = "Mean over nodes"
@@ -16,71 +16,58 @@ NAMES = {"own": "Own names", "published": "Published names"}
 _LABEL_CHARACTERS = 58
 
 
-def by_node(
-    study: Study,
-    scores: pd.DataFrame,
-    value: str,
-    references: str = "",
-    processing: str = AS_WRITTEN,
-) -> pd.DataFrame:
-    """One column of the scores as nodes by methods, the methods in the study's order."""
-    named = scores["references"] == (references or study.references)
-    wide = scores[named & (scores["processing"] == processing)].pivot(
-        index="node", columns="method", values=value
-    )
-    return wide[[method for method in study.methods if method in wide]]
-
-
-def table3(study: Study, scores: pd.DataFrame) -> Summary:
+def table3(context: TableContext, scores: pd.DataFrame) -> Summary:
     cells = [
-        Cell(study.methods[method], column, text=text)
-        for method in study.judged(scores["method"])
-        for column, text in study.descriptions[method].items()
+        Cell(context.methods[method], column, text=text)
+        for method in context.judged(scores["method"])
+        for column, text in context.descriptions[method].items()
     ]
     caption = "The labeling methods, and what each is given. Each is scored on its native output."
-    return study.summary("Table 3", caption, cells, "Method", [scores])
+    return context.summary("Table 3", caption, cells, "Method", [scores])
 
 
-def table12(study: Study, scores: pd.DataFrame) -> Summary:
-    labels = by_node(study, scores, "label")
+def table12(context: TableContext, scores: pd.DataFrame) -> Summary:
+    labels = by_node(context, scores, "label")
     cells = [
         Cell(
             "· " * (node.depth - 1) + node.title,
-            study.methods[method],
+            context.methods[method],
             text=shortened(label, _LABEL_CHARACTERS),
         )
-        for node in study.hierarchy.nodes
+        for node in context.hierarchy.nodes
         if node.code in labels.index
-        for method, label in labels.loc[node.code, study.judged(labels)].items()
+        for method, label in labels.loc[node.code, context.judged(labels)].items()
     ]
     caption = f"Each method's label for each node, cut at {_LABEL_CHARACTERS} characters."
-    return study.summary("Table 12", caption, cells, "Node", [scores])
+    return context.summary("Table 12", caption, cells, "Node", [scores])
 
 
-def node_overlap(study: Study, scores: pd.DataFrame) -> Summary:
+def node_overlap(context: TableContext, scores: pd.DataFrame) -> Summary:
     """The numbers of Figure 1a."""
-    overlap = by_node(study, scores, "overlap")
-    methods = study.judged(overlap)
+    overlap = by_node(context, scores, "overlap")
+    methods = context.judged(overlap)
     cells = [
-        Cell(node.title, study.methods[method], overlap.at[node.code, method], show="value")
-        for node in study.hierarchy.nodes
+        Cell(node.title, context.methods[method], overlap.at[node.code, method], show="value")
+        for node in context.hierarchy.nodes
         if node.code in overlap.index
         for method in methods
     ]
-    cells += [Cell.of(MEAN, study.methods[m], study.mean(overlap[m]), "interval") for m in methods]
+    cells += [
+        Cell.of(MEAN, context.methods[m], context.mean(overlap[m]), "interval") for m in methods
+    ]
     caption = "The fuzzy overlap of each label with its node's name; the mean has a 95% interval."
-    return study.summary(
-        "Overlap by node", caption, cells, "Node", [scores], study.reference_note()
+    return context.summary(
+        "Overlap by node", caption, cells, "Node", [scores], context.reference_note()
     )
 
 
-def overlap_variants(study: Study, scores: pd.DataFrame) -> Summary:
-    differ = any(node.name != node.published_name for node in study.hierarchy.scored())
+def overlap_variants(context: TableContext, scores: pd.DataFrame) -> Summary:
+    differ = any(node.name != node.published_name for node in context.hierarchy.scored())
     cells = []
     for references, processing in itertools.product(NAMES if differ else ["own"], PROCESSORS):
         row = f"{NAMES[references]}, {processing}"
-        overlap = by_node(study, scores, "overlap", references, processing)
-        means = {study.methods[method]: study.mean(overlap[method]) for method in overlap}
+        overlap = by_node(context, scores, "overlap", references, processing)
+        means = {context.methods[method]: context.mean(overlap[method]) for method in overlap}
         cells += [Cell.of(row, label, mean) for label, mean in means.items()]
         for main, rival in list(itertools.pairwise(means))[:1]:
             difference = means[main] - means[rival]
@@ -89,37 +76,37 @@ def overlap_variants(study: Study, scores: pd.DataFrame) -> Summary:
         "How mean fuzzy overlap moves with the reference names and with case folding "
         "(± bootstrap sd; the paired difference has a 95% interval)."
     )
-    return study.summary("Overlap variants", caption, cells, "References", [scores], [NESTED])
+    return context.summary("Overlap variants", caption, cells, "References", [scores], [NESTED])
 
 
-def paired(study: Study, row: str, gaps: pd.Series) -> list[Cell]:
+def paired(context: TableContext, row: str, gaps: pd.Series) -> list[Cell]:
     """`gaps` are one method's scores minus another's, by node."""
     return [
-        Cell.of(row, "Difference", study.mean(gaps), "interval", signed=True),
+        Cell.of(row, "Difference", context.mean(gaps), "interval", signed=True),
         Cell.count(row, "Wins", (gaps > 0).sum()),
         Cell.count(row, "Losses", (gaps < 0).sum()),
         Cell.count(row, "Ties", (gaps == 0).sum()),
     ]
 
 
-def overlap_differences(study: Study, scores: pd.DataFrame) -> Summary:
-    overlap, cells = by_node(study, scores, "overlap"), []
+def overlap_differences(context: TableContext, scores: pd.DataFrame) -> Summary:
+    overlap, cells = by_node(context, scores, "overlap"), []
     for rival in overlap.columns[1:]:
         gaps = overlap.iloc[:, 0] - overlap[rival]
-        row = f"{study.methods[overlap.columns[0]]} − {study.methods[rival]}"
-        cells += paired(study, row, gaps)
+        row = f"{context.methods[overlap.columns[0]]} − {context.methods[rival]}"
+        cells += paired(context, row, gaps)
     caption = "Differences in fuzzy overlap, paired by node, with 95% intervals."
-    notes = [NESTED, *study.reference_note()]
-    summary = study.summary("Overlap differences", caption, cells, "Methods", [scores], notes)
+    notes = [NESTED, *context.reference_note()]
+    summary = context.summary("Overlap differences", caption, cells, "Methods", [scores], notes)
     if len(overlap.columns) == 1:
         summary.not_run.append("there is only one method")
     return summary
 
 
-def shuffled_labels(study: Study, similarities: pd.DataFrame) -> Summary:
+def shuffled_labels(context: TableContext, similarities: pd.DataFrame) -> Summary:
     """`similarities` has the `cosine` of a `method`'s `label` of a `node` to each one `named`."""
     cells = []
-    for method, row in study.methods.items():
+    for method, row in context.methods.items():
         own = similarities[similarities["method"] == method]
         table = own.pivot(index="node", columns="named", values="cosine")
         if (nodes := len(table)) < 2:
@@ -127,21 +114,21 @@ def shuffled_labels(study: Study, similarities: pd.DataFrame) -> Summary:
         cosines = table[table.index].to_numpy()
         matched = pd.Series(cosines.diagonal(), table.index)
         others = (cosines.sum(1) - matched) / (nodes - 1)
-        rng = np.random.default_rng(study.seed)
-        orders = rng.permuted(np.tile(np.arange(nodes), (study.resamples, 1)), axis=1)
+        rng = np.random.default_rng(context.seed)
+        orders = rng.permuted(np.tile(np.arange(nodes), (context.resamples, 1)), axis=1)
         # The tolerance makes shuffles of identical labels tie, whatever the order of summation.
         as_good = (cosines[orders, np.arange(nodes)].mean(1) >= matched.mean() - 1e-9).sum()
         cells += [
             Cell.count(row, "Nodes", nodes),
             Cell.count(row, "Distinct labels", own["label"].str.casefold().nunique()),
-            Cell.of(row, "Own node", study.mean(matched)),
-            Cell.of(row, "Shuffled", study.mean(others)),
-            Cell.of(row, "Difference", study.mean(matched - others), "interval", signed=True),
-            Cell(row, "p", (as_good + 1) / (study.resamples + 1), show="value"),
+            Cell.of(row, "Own node", context.mean(matched)),
+            Cell.of(row, "Shuffled", context.mean(others)),
+            Cell.of(row, "Difference", context.mean(matched - others), "interval", signed=True),
+            Cell(row, "p", (as_good + 1) / (context.resamples + 1), show="value"),
         ]
     caption = (
         "The cosine of a label to its own node's name, and on average to the other nodes' names. "
-        f"p is the share of {study.resamples:,} shuffles across nodes that do as well."
+        f"p is the share of {context.resamples:,} shuffles across nodes that do as well."
     )
-    notes = study.reference_note()
-    return study.summary("Shuffled labels", caption, cells, "Method", [similarities], notes)
+    notes = context.reference_note()
+    return context.summary("Shuffled labels", caption, cells, "Method", [similarities], notes)

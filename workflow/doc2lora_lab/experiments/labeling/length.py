@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from doc2lora_lab.experiments.labeling.members import (
+from doc2lora_lab.experiments.shared.context import TableContext
+from doc2lora_lab.experiments.shared.nodes.members import (
     Membership,
     Vectors,
     draw,
     length_and_scatter,
 )
-from doc2lora_lab.experiments.labeling.study import Study
 from doc2lora_lab.stats.summary import Cell, Summary
 
 COLUMNS = ["node", "papers", "sampled", "length", "scatter"]
@@ -23,9 +23,9 @@ def measure(membership: Membership, vectors: Vectors, sample: int, seed: int) ->
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def centroid_length(study: Study, lengths: pd.DataFrame) -> Summary:
+def centroid_length(context: TableContext, lengths: pd.DataFrame) -> Summary:
     """The numbers of Figure 1c. `lengths` also has the `label` of the method under study."""
-    hierarchy, measured = study.hierarchy, lengths.set_index("node")
+    hierarchy, measured = context.hierarchy, lengths.set_index("node")
     titles = {node.code: node.title for node in hierarchy.nodes}
     nodes, cells = [node for node in hierarchy.nodes if node.code in measured.index], []
     for node in nodes:
@@ -37,7 +37,7 @@ def centroid_length(study: Study, lengths: pd.DataFrame) -> Summary:
             Cell.count(row, "Papers", own["papers"]),
             Cell(row, "Length", own["length"], n=own["sampled"], show="value"),
             Cell(row, "Scatter", own["scatter"], n=own["sampled"], show="value"),
-            Cell(row, next(iter(study.methods.values())), text=label),
+            Cell(row, next(iter(context.methods.values())), text=label),
         ]
     notes = []
     if measured["length"].nunique() > 2:
@@ -54,4 +54,4 @@ def centroid_length(study: Study, lengths: pd.DataFrame) -> Summary:
         "The length of the mean pooled vector of each node, its members' scatter (1 − mean cosine "
         "to it), and the label decoded from the full-rank mean."
     )
-    return study.summary("Centroid length", caption, cells, "Node", [lengths], notes)
+    return context.summary("Centroid length", caption, cells, "Node", [lengths], notes)

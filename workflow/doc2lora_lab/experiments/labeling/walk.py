@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from doc2lora_lab.corpora.funnel import Funnel
-from doc2lora_lab.corpora.tabular import Table
+from doc2lora_lab.corpora.readers.tabular import Table
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.experiments.requests import Group, Planned, Usage
+from doc2lora_lab.methods.requests import Group, Planned, RequestBuilder
 from doc2lora_lab.stats.summary import Cell, Summary
 
 MAX_DOCUMENTS = 50
@@ -35,11 +35,15 @@ def read_documents(path: Path) -> dict[str, str]:
     return documents
 
 
-def plan(usage: Usage, documents: Mapping[str, str], scales: Sequence[float]) -> Iterator[Planned]:
+def plan(
+    builder: RequestBuilder, documents: Mapping[str, str], scales: Sequence[float]
+) -> Iterator[Planned]:
     for name, text in documents.items():
         document = Group((name,), (text,), (1.0,))
         for scale in sorted(set(scales), reverse=True):
-            yield Planned(usage.method, usage.request(document, scale=scale), {"document": name})
+            yield Planned(
+                builder.method, builder.request(document, scale=scale), {"document": name}
+            )
 
 
 def table(title: str, steps: pd.DataFrame, notes: Sequence[str], not_run: Sequence[str]) -> Summary:

@@ -1,20 +1,19 @@
-"""Table 1, the curves of Figures 1e, 1f and 2, and their slopes."""
+"""Table 1, the curves of Figures 1e and 1f, and their slopes."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 
-from doc2lora_lab.experiments.labeling.study import Study
-from doc2lora_lab.experiments.mixing.curves import Curve
-from doc2lora_lab.experiments.mixing.pairs import EXAMPLE
-from doc2lora_lab.experiments.mixing.series import CHANCE, COPY_RATE, POSITION, Series
+from doc2lora_lab.experiments.shared.context import TableContext
+from doc2lora_lab.experiments.shared.pairs.sampling import EXAMPLE
+from doc2lora_lab.experiments.shared.pairs.scores import CURVES
+from doc2lora_lab.experiments.shared.pairs.tables import curves, slopes
+from doc2lora_lab.experiments.shared.scores import EMPTY, read_scores
 from doc2lora_lab.stats.summary import Cell, Summary
 
 _ENOUGH_WORDS, _MOST_WORDS = 12, 22
-_SERIES = ["stratum", "method", "paraphrase"]
-EMPTY = "(empty)"
 
 
 def opening(text: str) -> str:
@@ -26,117 +25,19 @@ def opening(text: str) -> str:
     return " ".join(shown[:_MOST_WORDS]) + ("…" if len(shown) > _MOST_WORDS else "") or EMPTY
 
 
-def table1(study: Study, scores: pd.DataFrame) -> Summary:
-    shown = scores[(scores["stratum"] == EXAMPLE) & scores["method"].isin(study.methods)]
+def table1(context: TableContext, scores: pd.DataFrame) -> Summary:
+    shown = scores[(scores["stratum"] == EXAMPLE) & scores["method"].isin(context.methods)]
     cells = [
-        Cell(study.methods[method], f"{weight:.0%} B", text=opening(text))
+        Cell(context.methods[method], f"{weight:.0%} B", text=opening(text))
         for method, weight, text in shown[["method", "weight_b", "text"]].to_numpy()
     ]
     caption = "How the decoded abstract opens as the weight moves from paper A to paper B."
-    table = study.summary(
+    table = context.summary(
         "Table 1", caption, cells, "Method", [scores], scores.attrs.get("example", [])
     )
     return replace(table, models=list(shown["model"].unique()))
 
 
-def curves(study: Study, scores: pd.DataFrame) -> Summary:
-    cells = []
-    for (stratum, method, paraphrase), _, curve in _curves(study, scores):
-        for measure, column in {POSITION: "position", COPY_RATE: "copy_rate"}.items():
-            row = Series(measure, stratum, paraphrase, study.methods[method]).row
-            means = curve.means(column).items() if curve else ()
-            cells += [Cell.of(row, _heading(weight), mean, "value") for weight, mean in means]
-    for stratum, own in _strata(scores[scores["counts"].astype(bool)]).groupby(
-        "stratum", sort=False
-    ):
-        row, chance = Series(COPY_RATE, str(stratum), 1, CHANCE).row, own["chance"].mean()
-        cells += [Cell(row, _heading(w), chance, show="value") for w in own["weight_b"].unique()]
-    caption = (
-        "Means over pairs at each weight on paper B. Position is 0 at A and 1 at B in the scorer's "
-        "space. Copy rate is the share of a decode's words that occur in either source. "
-        "The CSV has the 95% intervals."
-    )
-    if len(scores) and not cells:
-        study = replace(
-            study, not_run=(*study.not_run, "mixing curves (every decode is too short)")
-        )
-    return study.summary("Mixing curves", caption, cells, "Curve", [scores], _dropped(scores))
-
-
-def slopes(study: Study, scores: pd.DataFrame) -> Summary:
-    cells, switches = [], dict[str, list[Cell]]()
-    several = scores["paraphrase"].nunique() > 1
-    for (stratum, method, paraphrase), decodes, curve in _curves(study, scores):
-        label = study.methods[method]
-        row = f"{label}, {stratum}" + (f", prompt {paraphrase}" if several else "")
-        if curve and len(curve.weights) > 1:
-            cells += [
-                Cell.of(row, "Slope", curve.slope(), "interval"),
-                Cell.of(row, "Distance, mean curve", curve.distance()),
-                Cell.of(row, "Distance, single decodes", curve.decode_distance()),
-                Cell.of(row, "Copy rate", curve.mean("copy_rate")),
-            ]
-            switches.setdefault(
-                stratum, _switch(f"Hard switch, {stratum} (ends of {label})", curve)
-            )
-        else:
-            cells.append(Cell(row, "Slope", text="too few decodes"))
-        cells += [
-            Cell(row, "Chance copy rate", decodes["chance"].mean(), show="value"),
-            Cell.count(row, "Decodes", len(decodes)),
-            Cell.count(row, "Empty", decodes["empty"].sum()),
-        ]
-    caption = (
-        "Slope of position on weight, with its 95% interval over pairs, and the mean absolute "
-        "distance from the diagonal. A hard switch at the midpoint can have a slope near 1 too, so "
-        "only a small distance shows that decodes track the weight."
-    )
-    cells += [cell for switch in switches.values() for cell in switch]
-    return study.summary("Mixing slopes", caption, cells, "Curve", [scores], _dropped(scores))
-
-
-def slope_spread(study: Study, scores: pd.DataFrame) -> dict[str, float]:
-    """By method, the most that a paraphrase moves a slope from that of the first prompt."""
-    found = {key: c.slope().value for key, _, c in _curves(study, scores) if c}
-    spread: dict[str, float] = {}
-    for (stratum, method, _), slope in found.items():
-        change = abs(slope - found.get((stratum, method, 1), slope))
-        spread[method] = max(spread.get(method, 0), change)
-    return spread
-
-
-def _switch(row: str, curve: Curve) -> list[Cell]:
-    switch = curve.hard_switch()
-    return [
-        Cell(row, "Slope", switch.slope().value, show="value"),
-        Cell(row, "Distance, mean curve", switch.distance().value, show="value"),
-    ]
-
-
-def _curves(
-    study: Study, scores: pd.DataFrame
-) -> Iterator[tuple[tuple[str, str, int], pd.DataFrame, Curve | None]]:
-    """Each series with all its decodes, and the curve through those that count, if any do."""
-    own = _strata(scores[scores["method"].isin(study.methods)])
-    for key, decodes in own.groupby(_SERIES, sort=False):
-        kept = decodes[decodes["counts"]]
-        curve = Curve(kept, study.resamples, study.seed) if len(kept) else None
-        yield key, decodes, curve
-
-
-def _strata(scores: pd.DataFrame) -> pd.DataFrame:
-    return scores[scores["stratum"] != EXAMPLE]
-
-
-def _heading(weight: float) -> str:
-    return f"{weight:.4g}"
-
-
-def _dropped(scores: pd.DataFrame) -> list[str]:
-    own = _strata(scores)
-    short = len(own) - own["counts"].sum()
-    return (
-        [f"{short:,} of {len(own):,} decodes are left out as shorter than mixing.min_words."]
-        if short
-        else []
-    )
+def summarise(name: str, context: TableContext, scores: list[Path], summary: Path) -> None:
+    table = {"table1": table1, "mixing_curves": curves, "mixing_slopes": slopes}[name]
+    table(context, read_scores(scores, "curves", CURVES)).write(summary)

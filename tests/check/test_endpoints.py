@@ -1,0 +1,36 @@
+"""What `check` finds out about a key, for nothing."""
+
+import pytest
+from support.mock_endpoint import Raw, mock_endpoint
+
+from doc2lora_lab.check.endpoints import probe
+from doc2lora_lab.settings.models.endpoints import EndpointSettings
+
+
+def guarded(body):
+    return lambda authorization: Raw(200, body) if authorization == "Bearer right" else Raw(401)
+
+
+@pytest.mark.parametrize(
+    ("pages", "key", "level", "text"),
+    [
+        ({"key": guarded({"data": {"limit_remaining": None}})}, "right", "ok", "accepts the key"),
+        ({"key": guarded({})}, "wrong", "problem", "refuses the key in MOCK_KEY"),
+        ({"key": guarded({})}, None, "problem", "without `key_variable`"),
+        ({"key": guarded({"data": {"limit_remaining": 0}})}, "right", "problem", "spending limit"),
+        ({"models": guarded({"data": [{"id": "mock"}]})}, "right", "ok", "accepts the key"),
+        ({"models": guarded({})}, "wrong", "problem", "refuses the key"),
+        ({"models": guarded({"data": [{"id": "other"}]})}, "right", "warning", "does not list"),
+        ({"models": lambda _: Raw(403)}, "right", "warning", "HTTP 403"),
+        ({}, "any", "warning", "no free way to check"),
+        ({}, None, "ok", "lists the model"),
+    ],
+)
+def test_the_key_is_checked_where_the_endpoint_checks_it(monkeypatch, pages, key, level, text):
+    monkeypatch.setenv("MOCK_KEY", key or "")
+    with mock_endpoint() as endpoint:
+        endpoint.offer("mock")
+        endpoint.pages |= pages
+        finding = probe(EndpointSettings(**endpoint.settings(key_variable=key and "MOCK_KEY")))
+    assert finding.level == level and text in finding.text
+    assert not endpoint.requests

@@ -1,0 +1,240 @@
+"""Each claim on scores with a planted answer."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.labeling import PACS, cells, judged
+from support.paper_setup import plan_of, setup_of
+
+from doc2lora_lab.experiments.retrieval.results import Results, write_estimates
+from doc2lora_lab.experiments.retrieval.suite import Benchmark, Method
+from doc2lora_lab.experiments.shared.nodes import overlap, round_robin
+from doc2lora_lab.paper import values, verdicts
+from doc2lora_lab.paper.decoding_claims import DecodingClaims
+from doc2lora_lab.paper.search_claims import search_claims
+from doc2lora_lab.paper.setup import PAPER, Setup
+from doc2lora_lab.paper.verdicts import POSITIVE, Claim, Region
+from doc2lora_lab.rendering.tables import as_csv, as_markdown
+from doc2lora_lab.stats.bootstrap import Estimate
+
+JOB = plan_of(bootstrap={"resamples": 200, "centre": "sample"}).claims()
+NODES = [node.code for node in PACS.scored()]
+YES, NO, OPEN, ABSENT = "supported", "contradicted", "inconclusive", "not run"
+
+
+def spanning(low, high, units=100):
+    return Estimate((low + high) / 2, np.repeat([low, high], 50), units)
+
+
+def decided(claims):
+    return {claim.statement: claim.decide()[0] for claim in claims}
+
+
+@given(st.lists(st.integers(-9, 9), min_size=4, max_size=4))
+def test_a_verdict_is_where_the_whole_interval_lies(ends):
+    (low, high), (above, below) = sorted(ends[:2]), (min(ends[2:]) - 0.5, max(ends[2:]) + 0.5)
+    inside = [above < x < below for x in range(low, high + 1)]
+    expected = YES if all(inside) else OPEN if any(inside) else NO
+    assert Region(above, below).verdict(spanning(low, high)) == expected
+
+
+def test_ties_and_a_few_units_decide_nothing():
+    assert POSITIVE.verdict(spanning(0, 0)) == POSITIVE.verdict(spanning(1, 2, units=9)) == OPEN
+
+
+def test_the_least_favourable_comparison_decides():
+    evidence = {"good": spanning(1, 2), "wide": spanning(-9, 9), "bad": spanning(-2, -1)}
+    verdict, compared, _ = Claim("", "", POSITIVE, evidence).decide()
+    assert (verdict, compared) == (NO, "bad; the least favourable of 3")
+
+
+def test_a_run_of_other_models_says_so_in_every_format():
+    claims = [Claim("A", "here", POSITIVE, {"x": spanning(1, 2)}), Claim("B", "", POSITIVE, "why")]
+    small = verdicts.table(claims, Setup(foreign=("D2L-small",)))
+    assert "neither reproduce nor refute the paper's numbers" in as_markdown(small)
+    assert "A (here),Setup,,,,,,not the paper's" in as_csv(small)
+    assert small.not_run == ["1 claim (why)"]
+    assert cells(verdicts.table(claims, PAPER))["A (here)", "Setup"].text == "the paper's"
+
+
+@pytest.mark.parametrize(
+    ("changes", "scope"),
+    [
+        ({}, "the paper's"),
+        ({"skip": ["economics", "psychology"]}, "part of the paper's"),
+        ({"skip": ["icae"]}, "part of the paper's"),
+        ({"benchmarks": {"baselines": ["sbert"]}}, "part of the paper's"),
+    ],
+)
+def test_verdicts_on_part_of_the_papers_setup_say_so(changes, scope):
+    table = verdicts.table([Claim("A", "", POSITIVE, {"x": spanning(1, 2)})], setup_of(**changes))
+    assert cells(table)["A ()", "Setup"].text == scope
+    assert ("neither reproduce nor refute" in table.caption) == bool(changes)
+
+
+def search(folder, scores, suite=JOB["suite"], spaces=JOB["players"].spaces, spread=0.001):
+    """`scores` are by space: raw, adapted and early. All share a large error, as paired ones do."""
+    rng, folders = np.random.default_rng(0), []
+    benchmarks = [*suite.benchmarks(), *suite.benchmarks("unseen")]
+    shared = {benchmark: rng.normal(0, 0.2, 100) for benchmark in benchmarks}
+    for space, own in scores.items():
+        for variant, score in zip(["raw", "adapted", "early"], own, strict=False):
+            at = {b: score(b) if callable(score) else score for b in benchmarks}
+            estimates = {
+                b: {"pooled": Estimate(at[b], at[b] + shared[b] + rng.normal(0, spread, 100), 500)}
+                for b in benchmarks
+            }
+            folders.append(folder / space / variant)
+            write_estimates(folders[-1], Method(space, variant), "", estimates, {})
+    return list(search_claims(Results(suite, *suite.grids()["gains"], folders), spaces))
+
+
+def test_the_papers_mean_scores_support_its_claims_about_search(tmp_path):
+    scores = {"d2l": (0.666, 0.734, 0.732), "icae": (0.563, 0.741), "sbert": (0.750, 0.743)}
+    found = decided(search(tmp_path, scores | {"gte": (0.738, 0.747)}))
+    assert list(found.values()) == [YES] * 8
+
+
+def test_opposite_scores_contradict_them(tmp_path):
+    scores = {"d2l": (0.8, 0.6, 0.5), "icae": (0.9, 0.7), "sbert": (0.7, 0.7), "gte": (0.6, 0.65)}
+    assert list(decided(search(tmp_path, scores)).values()) == [NO] * 8
+
+
+def test_a_gain_that_is_not_significant_is_not_thereby_small(tmp_path):
+    scores = {"d2l": (0.7, 0.7, 0.7), "icae": (0.7, 0.7), "sbert": (0.7, 0.7)}
+    assert list(decided(search(tmp_path, scores, spread=0.2)).values()) == [OPEN] * 8
+
+
+def test_nothing_stands_in_for_an_absent_space(tmp_path):
+    spaces = plan_of(skip=["icae"], benchmarks={"main": "sbert"}).claims()["players"].spaces
+    assert spaces["d2l"] == spaces["icae"] == []
+    found = decided(search(tmp_path, {"sbert": (0.7, 0.7), "d2l": (0.1, 0.9)}, spaces=spaces))
+    assert found.pop("g_θ hardly helps any text encoder") == YES
+    assert set(found.values()) == {ABSENT}
+
+
+def test_papers_that_trained_the_transform_are_left_out(tmp_path):
+    suite = replace(JOB["suite"], training_corpus="physics", tasks={"physics": ["topic"]})
+    gain = {Benchmark("topic", "physics"): 0.9, Benchmark("topic", "physics", "unseen"): 0.4}
+    verdict, compared, _ = search(tmp_path, {"d2l": (0.5, gain.get)}, suite)[0].decide()
+    assert verdict == NO and "without g_θ's training papers" in compared
+
+
+def test_claims_without_the_transform_use_every_paper(tmp_path):
+    suite = replace(JOB["suite"], training_corpus="physics", tasks={"physics": ["topic"]})
+    sbert = {Benchmark("topic", "physics"): 0.9, Benchmark("topic", "physics", "unseen"): 0.4}
+    claims = search(tmp_path, {"d2l": (0.5,), "sbert": (sbert.get,)}, suite)
+    ((verdict, compared, _),) = (claim.decide() for claim in claims if "trails" in claim.statement)
+    assert verdict == YES and "training papers" not in compared
+
+
+def decoding(scores, players=JOB["players"]):
+    return list(DecodingClaims(JOB["context"], players, scores, 200))
+
+
+def planted(sign):
+    """Every table of decodes. The paper is right with a `sign` of 1, and wrong with -1."""
+    rng, right = np.random.default_rng(0), sign > 0
+    methods, name = list(JOB["players"].methods), JOB["context"].names()
+    labels = pd.DataFrame(
+        [(m, n, name[n] if (m == "d2l") == right else "xyz") for m in methods for n in NODES],
+        columns=["method", "node", "label"],
+    )
+    overlaps = overlap.score(labels, PACS.scored())
+    decisions = judged(
+        round_robin.questions(labels, name),
+        exact=lambda name, a, b: "tie" if a == b else "A" if a == name else "B",
+    )
+
+    def grid(**axes):
+        return pd.DataFrame(itertools.product(*axes.values()), columns=list(axes))
+
+    def noisy(values):
+        return values + rng.normal(0, 0.01, len(values))
+
+    pairs = {"method": methods, "stratum": ["near", "far"], "pair": range(6)}
+    curves = grid(**pairs, paraphrase=[1, 2], weight_b=[0, 0.5, 1]).assign(counts=True)
+    tracks = curves["method"].isin(["d2l", "icae"]) == right
+    slope = np.where(tracks, 1.15, 0 if right else 0.3) * np.where(
+        curves["paraphrase"] > 1, sign, 1
+    )
+    slope = slope if right else np.where(tracks, 1.15, slope)
+    curves["position"] = noisy(0.5 + slope * (curves["weight_b"] - 0.5))
+    curves["copy_rate"] = noisy(0.5 + sign * 0.2 * (curves["method"] == "icae"))
+    midpoints = grid(**pairs, weight_b=[0, 0.5])
+    midpoints["gamma"] = noisy(sign * 0.2 * (midpoints["method"] == "d2l") * midpoints["weight_b"])
+    ranks = grid(method=["d2l", "actpatch"], paper=range(20))
+    points = grid(task=["Node labels", "Midpoints"], point=range(12)).assign(null=0.5)
+    control = grid(node=NODES, cluster=["real", "matched"], draw=[0]).assign(status="answered")
+    return {
+        "labeling/overlap": overlaps,
+        "labeling/round_robin": decisions,
+        "labeling/incoherent": control.assign(
+            verdict=np.where((control["cluster"] == "real") == right, "yes", "no")
+        ),
+        "labeling/length": pd.DataFrame(
+            [(node.code, 3 + sign * node.depth / 10) for node in PACS.nodes],
+            columns=["node", "length"],
+        ),
+        "mixing/curves": curves[curves["paraphrase"] == 1],
+        "paraphrases/curves": curves,
+        "prompts/prompt_points": points.assign(mean_cosine=noisy(points["null"] + sign * 0.3)),
+        "actpatch/identified": ranks.assign(
+            rank=np.where((ranks["method"] == "d2l") == right, 1, 7)
+        ),
+        "actpatch/midpoints": midpoints,
+        "actpatch_nodes/overlap": overlaps,
+        "actpatch_verdicts/decisions": decisions,
+    }
+
+
+@pytest.mark.parametrize(("sign", "verdict"), [(1, YES), (-1, NO)])
+def test_planted_decodes_decide_every_claim(sign, verdict):
+    found = decided(decoding(planted(sign)))
+    assert len(found) == 27 and found == dict.fromkeys(found, verdict)
+
+
+def test_nothing_stands_in_for_an_absent_method_or_experiment():
+    assert set(decided(decoding({})).values()) == {ABSENT}
+    scores = {name: table for name, table in planted(1).items() if name.startswith("mixing")}
+    found = decided(decoding(scores, plan_of(skip=["icae"]).claims()["players"]))
+    assert found["D2L's mixes track the weight"] == YES
+    assert {verdict for claim, verdict in found.items() if "ICAE" in claim} == {ABSENT}
+
+
+@pytest.mark.parametrize(("keywords", "turns"), [(True, True), (False, False)])
+def test_a_lead_that_rests_on_punctuation_says_so(keywords, turns):
+    rows = []
+    for node, name in JOB["context"].names().items():
+        listed = ", ".join([*name.lower().split(), *"abcdefgh"]) if keywords else "xyz"
+        rows += [("d2l", node, name[:-1] + "x"), ("bertopic", node, listed)]
+    labels = pd.DataFrame(rows, columns=["method", "node", "label"])
+    claims = decoding({"labeling/overlap": overlap.score(labels, PACS.scored())})
+    (claim,) = (claim for claim in claims if "beat BERTopic's" in claim.statement)
+    verdict, compared, _ = claim.decide()
+    assert verdict == YES and ("(reversed, −" in compared) == turns
+
+
+def test_curves_stay_paired_when_one_methods_decodes_are_dropped():
+    curves = planted(1)["mixing/curves"].copy()
+    curves["copy_rate"] = curves["pair"] / 10 + 0.01 * (curves["method"] == "icae")
+    curves.loc[(curves["method"] == "d2l") & (curves["pair"] == 0), "counts"] = False
+    (claim,) = (c for c in decoding({"mixing/curves": curves}) if "copies" in c.statement)
+    verdict, _, estimate = claim.decide()
+    assert (verdict, estimate.units) == (YES, 10) and estimate.interval == pytest.approx(
+        (0.01,) * 2
+    )
+
+
+@pytest.mark.parametrize(("references", "verdict"), [("published", YES), ("own", OPEN)])
+def test_the_papers_labels_beat_icae_only_under_its_reference_names(references, verdict):
+    scores = {"labeling/overlap": overlap.score(pd.DataFrame(values.read("labels")), PACS.scored())}
+    context = replace(JOB["context"], references=references)
+    found = decided(DecodingClaims(context, JOB["players"], scores, 2))
+    assert found["D2L's labels beat ICAE's on overlap"] == verdict
+    assert found["D2L's labels beat BERTopic's on overlap"] == ABSENT

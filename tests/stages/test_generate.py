@@ -1,0 +1,178 @@
+"""From a plan to the table of generations, with a space whose answers show its points."""
+
+import json
+import subprocess
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import counting_space
+from support.counting_space import logged
+from support.mock_endpoint import finished, mock_endpoint
+
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.methods.plans import write_plan
+from doc2lora_lab.methods.requests import Group, Planned, Request
+from doc2lora_lab.settings.models.methods import InContextMethod
+from doc2lora_lab.settings.models.spaces import CustomSpace
+from doc2lora_lab.stages.generate import generate
+from doc2lora_lab.stages.generation_keys import TEXT, generations_of, is_stored
+from doc2lora_lab.stages.generations import collect
+from doc2lora_lab.stages.models import write_record
+from doc2lora_lab.store.files import write_json
+
+LOG, MODEL = "log.jsonl", Path("model.json")
+SPACE = CustomSpace.model_validate(
+    {
+        "kind": "custom",
+        "label": "Letters",
+        "class": f"{counting_space.__file__}:Letters",
+        "options": {"log": LOG},
+    }
+)
+
+
+@pytest.fixture(autouse=True)
+def _workdir(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_record(SPACE, MODEL)
+
+
+def mean(*texts):
+    ids = tuple(f"id-{number}" for number in range(len(texts)))
+    return Group(ids, texts, (1 / len(texts),) * len(texts))
+
+
+def plan(name, requests):
+    write_plan(Path(name), [Planned("m", r, {"number": n}) for n, r in enumerate(requests)])
+    return Path(name)
+
+
+def run(name, requests, parts=1):
+    folder, table = plan(name, requests), Path(f"{name}.parquet")
+    receipts = [Path(f"{name}-{part}.json") for part in range(parts)]
+    for part, receipt in enumerate(receipts):
+        generate("m", part, parts, "cpu", folder, MODEL, receipt, SPACE)
+    collect({"m": "Letters"}, folder, [MODEL], receipts, table)
+    return pd.read_parquet(table)
+
+
+def test_each_norm_rule_gives_its_point():
+    mixed = Group(("x", "y"), ("aaaacc", "bbbbbbbbbbbbbbbb"), (0.75, 0.25))
+    requests = [
+        Request(mixed, "p", 4),
+        Request(mixed, "p", 4, scale=0.5),
+        Request(mixed, "p", 4, norm="rows"),
+        Request(mean("aaadddd"), "p", 4, norm="unit", scale=2),
+        Request(mean("aaadddd"), "p", 4, match=mean("b" * 10)),
+        Request(Group(), "p", 4, norm="rows"),
+    ]
+    points = [json.loads(text) for text in run("x", requests)["text"]]
+    expected = [[3, 4, 1.5, 0], [1.5, 2, 0.75, 0], [0.6, 0.8, 1, 0], [1.2, 0, 0, 1.6], [6, 0, 0, 8]]
+    np.testing.assert_allclose(points, [*expected, [0] * 4], atol=1e-6)
+
+
+def test_members_are_read_once_and_means_are_kept_for_other_experiments():
+    texts = [f"{'a' * n}b" for n in range(300)]
+    nodes = [mean(*texts), mean(*texts[:100]), mean(*texts[50:150])]
+    table = run("x", [Request(node, prompt, 4) for prompt in "pq" for node in nodes])
+    assert Counter(logged(LOG, "embed")) == Counter(texts)
+    assert [json.loads(t)[0] for t in table["text"]] == pytest.approx([149.5, 49.5, 99.5] * 2)
+
+    run("y", [Request(node, prompt, 4) for prompt in "qr" for node in nodes])
+    assert set(logged(LOG, "embed")[300:]) <= {"text"}  # The custom space's probe of its shape.
+    assert Counter(logged(LOG, "decode")) == {"p": 3, "q": 3, "r": 3}
+
+
+def test_identical_requests_are_decoded_once_whatever_their_ids_and_clean_up():
+    renamed = Group(("other",), ("ab",), (1,))
+    table = run("x", [Request(mean("ab"), "p", 4), Request(renamed, "p", 4, max_chars=4)])
+    assert logged(LOG, "decode") == ["p"]
+    assert table["text"].tolist() == ["[1.0, 1.0, 0.0, 0.0]", "[1.0"]
+    assert table["raw"].nunique() == 1
+
+
+def test_jobs_side_by_side_share_the_work():
+    requests = [Request(mean(*("a" * n for n in range(20))), f"p{n}", 4) for n in range(20)]
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(run, "xy", [requests, requests[::-1]])
+    assert len(logged(LOG, "decode")) == 20
+    assert logged(LOG, "embed").count("a") == 1
+    assert set(first["key"]) == set(second["key"])
+    assert not list(Path("results/store/locks").iterdir())
+
+
+def test_parallel_jobs_split_by_pair_and_fill_one_table():
+    pairs = [("a" * n, "c" * n) for n in range(1, 6)]
+    requests = [Request(Group(p, p, (1 - w, w)), "p", 4) for p in pairs for w in (0, 0.5, 1)]
+    table = run("x", requests, parts=3)
+    assert table["number"].tolist() == list(range(15))
+    assert json.loads(table["text"][13]) == [2.5, 0, 2.5, 0]
+    assert len(logged(LOG, "embed")) == 10
+
+
+def test_a_failure_loses_only_its_chunk(monkeypatch):
+    requests = [Request(mean("a" * n), f"p{n}", 4) for n in range(1, 140)]
+    monkeypatch.setenv("FAIL_ON", "p139")
+    with pytest.raises(RuntimeError, match="killed"):
+        run("x", requests)
+    assert len(logged(LOG, "decode")) == 128
+    assert not is_stored(Path("x"), MODEL, "m", 0, 1)
+    monkeypatch.delenv("FAIL_ON")
+    run("x", requests)
+    assert len(logged(LOG, "decode")) == 139
+    assert is_stored(Path("x"), MODEL, "m", 0, 1)
+
+
+def test_a_finished_job_imports_no_heavy_library():
+    run("x", [Request(mean("ab"), "p", 4)])
+    script = """import sys; from pathlib import Path
+from doc2lora_lab.stages.generate import generate
+generate("m", 0, 1, "cpu", Path("x"), Path("model.json"), Path("again.json"))
+assert not {"torch", "pandas", "pyarrow"} & set(sys.modules)"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert Path("again.json").read_text() == Path("x-0.json").read_text()
+
+
+def test_source_text_stays_in_the_plan():
+    secret = "a licensed sentence"
+    table = run("x", [Request(mean(*[secret] * 16), "p", 4)])
+    assert secret not in table.to_json()
+    for file in Path("results").rglob("*.json"):
+        assert secret not in file.read_text()
+
+
+def test_a_damaged_answer_or_mean_is_refused():
+    node = mean(*("a" * n for n in range(16)))
+    run("x", [Request(node, "p", 4)])
+    for file in [*Path("results").rglob("text.json"), *Path("results").rglob("point.npy")]:
+        file.write_bytes(file.read_bytes()[:-1])
+    for prompt in "pq":
+        with pytest.raises(InputError, match="damaged"):
+            run("x", [Request(node, prompt, 4)])
+
+
+def test_an_endpoints_empty_label_is_never_kept_and_a_stored_one_is_asked_again():
+    folder = plan("x", [Request(mean(text), "p", 4, message="{members}") for text in "ab"])
+    with mock_endpoint(lambda request: finished("", "length")) as endpoint:
+        method = InContextMethod(kind="in_context", label="Hosted", chat=endpoint.settings())
+        write_record(method, MODEL)
+        job = "m", 0, 1, "cpu", folder, MODEL, Path("receipt.json"), None, method
+        with pytest.raises(InputError, match="cut off"):
+            generate(*job)
+        for (_, artefact), text in zip(
+            generations_of(folder, MODEL, "m", 0, 1), ["", "Kept"], strict=True
+        ):
+            assert not artefact.exists()
+            with artefact.create(rows=1) as stored:
+                write_json(stored / TEXT, text)
+        assert not is_stored(folder, MODEL, "m", 0, 1)
+        endpoint.answer, endpoint.requests = lambda request: "Optics", []
+        generate(*job)
+    collect({"m": "Hosted"}, folder, [MODEL], [Path("receipt.json")], Path("x.parquet"))
+    assert pd.read_parquet("x.parquet")["text"].tolist() == ["Optics", "Kept"]
+    assert len(endpoint.requests) == 1

@@ -1,1 +1,0 @@
-"""The retrieval benchmarks: sample the units, then score every method on them."""

@@ -1,0 +1,33 @@
+"""The raw files that a config names."""
+
+from collections.abc import Iterator
+
+from doc2lora_lab.check.findings import Finding, problem, warning
+from doc2lora_lab.corpora.openalex.layout import find_snapshot
+from doc2lora_lab.corpora.sources import s2and_files
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.settings.corpora import S2andSource
+from doc2lora_lab.settings.run import Settings
+
+
+def check_inputs(settings: Settings) -> Iterator[Finding]:
+    for key, paths in settings.missing_inputs().items():
+        for path in paths:
+            yield problem(f"{path} is missing ({key}).")
+    if (snapshot := settings.openalex.snapshot) and snapshot.exists():
+        try:
+            found_snapshot = find_snapshot(snapshot)
+            if not settings.openalex.sample:
+                found_snapshot.require_whole()
+        except InputError as error:
+            yield problem(str(error))
+    for name, corpus in settings.active_corpora().items():
+        source = corpus.source
+        if isinstance(source, S2andSource) and source.folder and source.folder.exists():
+            found = s2and_files.find_files(source.folder, source.subset, source.vectors)
+            for part in (part for part in s2and_files.parts(source.vectors) if part not in found):
+                absent = f"{source.folder} has no {source.subset}_{part} (corpora.{name})"
+                if part == s2and_files.VECTORS:
+                    yield warning(f"{absent}, so no space can use its distributed vectors.")
+                else:
+                    yield problem(f"{absent}.")

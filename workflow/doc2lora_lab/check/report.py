@@ -1,0 +1,68 @@
+"""All the checks, in one pass."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from doc2lora_lab.check.access import check_environments, check_models
+from doc2lora_lab.check.dry_run import planned_jobs
+from doc2lora_lab.check.endpoints import check_endpoints
+from doc2lora_lab.check.findings import Finding, counted, ok, problem
+from doc2lora_lab.check.forecast import Forecast
+from doc2lora_lab.check.inputs import check_inputs
+from doc2lora_lab.check.slurm import check_slurm
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.scheduling.resources import JobResources
+from doc2lora_lab.settings.cluster import ClusterSettings
+from doc2lora_lab.settings.loading import load_settings
+from doc2lora_lab.settings.run import Settings
+
+
+def findings(config: Mapping[str, Any], slurm: bool) -> Iterator[tuple[str, Iterable[Finding]]]:
+    """By topic, for a run in the current folder."""
+    settings = load_settings(config)
+    slurm = slurm or settings.cluster != ClusterSettings()
+    job_resources = JobResources(settings, on_cluster=slurm)
+    if not settings.from_bundle:
+        yield "Inputs", list(check_inputs(settings)) or [ok("All that the config names are there.")]
+    if slurm:
+        yield "SLURM", check_slurm(settings.cluster, job_resources.requests_gpus)
+    with TemporaryDirectory() as scratch:
+        try:
+            jobs = planned_jobs(config, settings, Path(scratch))
+        except InputError as error:
+            yield "Jobs", [problem(str(error))]
+            yield (
+                "Models",
+                check_models({f"spaces.{n}": s for n, s in settings.active_spaces().items()}),
+            )
+            return
+        forecast = Forecast(settings, jobs, Path(scratch))
+        models = forecast.needed_models()
+        if models and not slurm:
+            yield "Device", _check_device(settings, job_resources)
+        yield "Models", check_models(models)
+        yield "Environments", check_environments(models)
+        yield "Endpoints", check_endpoints(settings, forecast)
+        yield "Jobs", [*forecast.gpu_jobs(job_resources.requests_gpus), *forecast.recomputations()]
+        yield "Disk", forecast.disk()
+
+
+def _check_device(settings: Settings, job_resources: JobResources) -> Iterator[Finding]:
+    from doc2lora_lab.models.devices import choose_device
+
+    try:
+        device = choose_device(settings.device)
+    except InputError as error:
+        yield problem(str(error))
+        return
+    if job_resources.local_gpus and settings.device == "auto" and device.type != "cuda":
+        yield problem(
+            "This machine has GPUs, but torch finds none. Check the driver and that torch is "
+            "built for CUDA, or set `device: cpu`."
+        )
+    elif device.type == "cuda":
+        yield ok(f"Models run on {counted(job_resources.local_gpus, 'GPU')}, one job on each.")
+    else:
+        yield ok(f"Models run on the {device.type.upper()}.")

@@ -1,0 +1,1 @@
+"""The public and licensed corpora, each as it is distributed."""

@@ -1,0 +1,80 @@
+"""The labeling experiments' scores, one row per unit and without source text.
+
+Each table's `attrs` name its `models` and what was `not_run`, so the summaries need nothing else.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from doc2lora_lab.corpora.hierarchy import Hierarchy
+from doc2lora_lab.experiments.labeling import incoherent, length
+from doc2lora_lab.experiments.shared.context import TableContext
+from doc2lora_lab.experiments.shared.nodes import overlap, round_robin
+from doc2lora_lab.experiments.shared.nodes.membership import read_membership
+from doc2lora_lab.experiments.shared.nodes.scores import (
+    empty_nodes,
+    models_of,
+    read_labels,
+    read_verdicts,
+)
+from doc2lora_lab.runner.layout import STORE
+from doc2lora_lab.settings.labeling import MemberSettings
+from doc2lora_lab.stages.assess import TextVectors
+from doc2lora_lab.stages.generations import write_table
+from doc2lora_lab.store.receipts import verified_artefacts
+from doc2lora_lab.store.shards import Embeddings
+
+_COLUMNS = {
+    "overlap": overlap.COLUMNS,
+    "similarity": ["method", "node", "label", "named", "cosine"],
+    "round_robin": round_robin.DECISION_COLUMNS,
+    "incoherent": incoherent.COLUMNS,
+    "length": [*length.COLUMNS, "label"],
+}
+
+
+def score_nothing(name: str, scores: Path) -> None:
+    write_table(pd.DataFrame(columns=_COLUMNS[name]), scores)
+
+
+def score_similarity(
+    context: TableContext, generations: Path, assessment: Path, scores: Path
+) -> None:
+    labels = overlap.common_labels(read_labels(generations), context.hierarchy.scored())
+    vectors, named = TextVectors(assessment), pd.Series(labels["node"].unique(), name="named")
+    pairs = labels[["method", "node", "label"]].merge(named, how="cross")
+    cosines = vectors(labels["label"]) @ vectors(named.map(context.names())).T if len(pairs) else []
+    models = [*models_of(labels), f"scorer: {vectors.model}"]
+    gaps = empty_nodes(context.hierarchy, context.hierarchy.scored(), pairs)
+    write_table(pairs.assign(cosine=np.ravel(cosines)), scores, models=models, not_run=gaps)
+
+
+def score_incoherent(generations: Path, verdicts: list[Path], scores: Path) -> None:
+    table, judges, gaps = read_verdicts(verdicts)
+    models = [*models_of(read_labels(generations)), *judges]
+    write_table(table.reindex(columns=incoherent.COLUMNS), scores, models=models, not_run=gaps)
+
+
+def score_length(
+    main: str,
+    sample: int,
+    averages_layers: bool,
+    hierarchy: Hierarchy,
+    members: MemberSettings,
+    corpus: Path,
+    embeddings: list[Path],
+    generations: Path,
+    scores: Path,
+) -> None:
+    stored = Embeddings(verified_artefacts(STORE, embeddings))
+    # Where layers are averaged, the plain mean is stored first and g_θ's weighted means after it.
+    layers = slice(1 if averages_layers else None)
+    membership = read_membership(hierarchy, members, corpus)
+    table = length.measure(membership, lambda i: stored.take(i)[:, layers], sample, members.seed)
+    labels = read_labels(generations)
+    own = labels[labels["method"] == main]
+    table["label"] = table["node"].map(own.set_index("node")["label"])
+    gaps = empty_nodes(hierarchy, hierarchy.nodes, table)
+    write_table(table, scores, models=models_of(own), not_run=gaps)

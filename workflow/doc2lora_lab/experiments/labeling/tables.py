@@ -1,0 +1,49 @@
+"""From the labeling experiments' per-unit scores to the numbers of their tables and figures."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from doc2lora_lab.experiments.labeling import incoherent, judge_tables, label_tables, length, walk
+from doc2lora_lab.experiments.shared.context import TableContext
+
+_SUMMARIES = {
+    "table3": label_tables.table3,
+    "table4": judge_tables.table4,
+    "table5": incoherent.table5,
+    "table12": label_tables.table12,
+    "node_overlap": label_tables.node_overlap,
+    "overlap_variants": label_tables.overlap_variants,
+    "overlap_differences": label_tables.overlap_differences,
+    "shuffled_labels": label_tables.shuffled_labels,
+    "head_to_head": judge_tables.head_to_head,
+    "win_rates_by_judge": judge_tables.win_rates_by_judge,
+    "against_reference": judge_tables.against_reference,
+    "judge_checks": judge_tables.judge_checks,
+    "centroid_length": length.centroid_length,
+}
+
+
+def summarise(name: str, context: TableContext, scores: list[Path], summary: Path) -> None:
+    _SUMMARIES[name](context, *map(pd.read_parquet, scores)).write(summary)  # type: ignore[operator]
+
+
+def summarise_walk(
+    table_method: str | None,
+    figure_method: str | None,
+    notes: list[str],
+    not_run: list[str],
+    generations: Path,
+    table11: Path,
+    all_methods: Path,
+    figure1d: Path,
+) -> None:
+    steps = pd.read_parquet(generations)
+    walk.table("Magnitude walk", steps, notes, not_run).write(all_methods)
+
+    shown = steps[steps["method"] == table_method]
+    absent = not_run if table_method else ["walk.table names no method; the paper's is vec2text"]
+    walk.table("Table 11", shown, notes, absent if shown.empty else []).write(table11)
+
+    drawn = steps[steps["method"] == figure_method]
+    walk.figure1d(drawn, not_run if drawn.empty else [], notes).write(figure1d)

@@ -1,0 +1,83 @@
+"""Does pooling the rank rows keep the order of similarities?"""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from doc2lora_lab.corpora.tables import Corpus
+from doc2lora_lab.corpora.texts import render
+from doc2lora_lab.runner.layout import STORE
+from doc2lora_lab.stages.models import description, identity, require_unchanged, runtime
+from doc2lora_lab.stages.shard_keys import VERSION, Embedding
+from doc2lora_lab.stats.summary import Cell, Summary
+from doc2lora_lab.stats.vectors import normalise
+from doc2lora_lab.store.artefacts import Artefact
+from doc2lora_lab.store.files import digest_of
+from doc2lora_lab.store.receipts import read_receipt, verified_artefacts, write_receipt
+
+_COSINES = "cosines.npy"
+_MIN_PAPERS = 3
+
+
+def compare(
+    embedding: Embedding,
+    papers: int,
+    seed: int,
+    device: str,
+    corpus: Path,
+    model: Path,
+    receipt: Path,
+) -> None:
+    """Store the cosines [2, pairs] of a sample of papers: at full rank, then pooled."""
+    artefact, texts = sampled(embedding, papers, seed, corpus, model)
+    if len(texts) < _MIN_PAPERS:
+        write_receipt(receipt, [], not_run=f"it has fewer than {_MIN_PAPERS} papers")
+        return
+    if not artefact.exists():
+        require_unchanged(embedding.space, model)
+        space = embedding.space.load(device)
+        full = space.embed(texts, embedding.max_tokens)
+        units = [normalise(z.flatten(1).numpy().copy()) for z in (full, space.pool(full))]
+        cosines = np.array([(unit @ unit.T)[np.triu_indices(len(texts), 1)] for unit in units])
+        with artefact.create(rows=len(texts), **runtime(embedding.space, device)) as folder:
+            np.save(folder / _COSINES, cosines)
+    write_receipt(receipt, [artefact], model=description(model))
+
+
+def sampled(
+    embedding: Embedding, papers: int, seed: int, corpus: Path, model: Path
+) -> tuple[Artefact, list[str]]:
+    """Where the cosines are kept, and the texts that they compare."""
+    source = Corpus(corpus)
+    ids = source.read("papers", ["paper_id"], [("eligible", "==", True)])["paper_id"].to_numpy()
+    drawn = np.random.default_rng(seed).permutation(ids)[:papers].tolist()
+    chosen = pc.field("paper_id").isin(pa.array(drawn, pa.string()))
+    sample = source.read("papers", ["title", "abstract"], chosen)
+    texts = [render(embedding.template, *paper) for paper in sample.itertuples(index=False)]
+    parts = {
+        "model": identity(model),
+        "max_tokens": embedding.max_tokens,
+        "texts": digest_of(texts),
+    }
+    return STORE.artefact("pooling", {"version": VERSION, **parts}), texts
+
+
+def summarise(labels: list[tuple[str, str]], receipts: list[Path], summary: Path) -> None:
+    from scipy.stats import spearmanr
+
+    caption = "Spearman correlation between papers' pairwise cosines at full rank and pooled."
+    table = Summary("Pooling", caption, [], "Space")
+    for (space, corpus), receipt in zip(labels, receipts, strict=True):
+        if reason := read_receipt(receipt).get("not_run"):
+            table.not_run.append(f"{corpus} ({reason})")
+            continue
+        (artefact,) = verified_artefacts(STORE, [receipt])
+        correlation = spearmanr(*np.load(artefact.folder / _COSINES)).statistic
+        table.cells.append(Cell(space, corpus, correlation, n=artefact.manifest()["rows"]))
+        table.corpora.append(corpus)
+        table.models.append(read_receipt(receipt)["model"])
+    if not receipts:
+        table.not_run.append("no space with rank rows is scored on a field benchmark")
+    table.write(summary)

@@ -1,0 +1,131 @@
+"""The estimates of all methods, and for each that is absent the reason."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from doc2lora_lab.experiments.retrieval.scoring import POOLED
+from doc2lora_lab.experiments.retrieval.suite import CONTROLS, Benchmark, Method, Suite
+from doc2lora_lab.stats.bootstrap import Estimate
+from doc2lora_lab.stats.summary import Cell, Summary
+from doc2lora_lab.store.artefacts import read_versioned
+from doc2lora_lab.store.files import write_json
+
+FORMAT = 1
+ESTIMATES = "estimates.json"
+
+
+def write_estimates(
+    folder: Path,
+    method: Method,
+    model: str,
+    estimates: Mapping[Benchmark, Mapping[str, Estimate] | str],
+    notes: Mapping[Benchmark, Sequence[str]],
+) -> None:
+    """`estimates` gives each benchmark's windows, or the reason why it was not run."""
+    entries = [
+        {"benchmark": benchmark, "notes": notes.get(benchmark, [])}
+        | ({"not_run": found} if isinstance(found, str) else {"windows": _plain(found)})
+        for benchmark, found in estimates.items()
+    ]
+    record = {"format": FORMAT, "method": method, "model": model, "benchmarks": entries}
+    write_json(folder / ESTIMATES, record)
+
+
+class Results:
+    def __init__(
+        self,
+        suite: Suite,
+        benchmarks: Sequence[Benchmark],
+        methods: Sequence[Method],
+        folders: Iterable[Path],
+    ) -> None:
+        self.suite, self.benchmarks, self.methods = suite, benchmarks, methods
+        self._entries: dict[tuple[Benchmark, Method], dict[str, Any]] = {}
+        self._models: list[str] = []
+        for folder in folders:
+            record = read_versioned(folder / ESTIMATES, FORMAT)
+            self._models += filter(None, [record["model"]])
+            for entry in record["benchmarks"]:
+                self._entries[Benchmark(*entry["benchmark"]), Method(*record["method"])] = entry
+
+    def windows(self, benchmark: Benchmark) -> list[str]:
+        """The anchor years that were scored, then `POOLED`."""
+        names = {w for m in self.methods for w in self._entry(benchmark, m).get("windows", {})}
+        return sorted(names)
+
+    def get(self, benchmark: Benchmark, method: Method, window: str = POOLED) -> Estimate | None:
+        stored = self._entry(benchmark, method).get("windows", {}).get(window)
+        if stored is None:
+            return None
+        replicates = np.array(stored["replicates"], dtype=float)
+        value = np.nanmean(replicates) if self.suite.centre_on_replicates else stored["value"]
+        return Estimate(float(value), replicates, stored["units"])
+
+    def pairs(self, first: Method, second: Method) -> dict[Benchmark, tuple[Estimate, Estimate]]:
+        """Both methods' estimates, on the benchmarks that have both."""
+        found = {b: (self.get(b, first), self.get(b, second)) for b in self.benchmarks}
+        return {b: (one, other) for b, (one, other) in found.items() if one and other}
+
+    def summary(
+        self, title: str, caption: str, cells: list[Cell], row_header: str, *notes: str
+    ) -> Summary:
+        """A summary that names these results' corpora and models, and all that they lack."""
+        suite = self.suite
+        corpora = [suite.corpora[b.corpus] for b in self.benchmarks if b.corpus not in suite.skip]
+        replaced = [
+            f"On disambiguation, {suite.spaces[space]} stands for {suite.spaces[other]}."
+            for space, other in suite.replace.items()
+            if any(b.task == "disambiguation" for b in self.benchmarks)
+            and any(method.space == space for method in self.methods)
+        ]
+        remarks = [*filter(None, notes), *replaced, f"Protocol: {suite.protocol}."]
+        return Summary(
+            title, caption, cells, row_header, corpora, self._models, remarks, self._not_run()
+        )
+
+    def _entry(self, benchmark: Benchmark, method: Method) -> dict[str, Any]:
+        suite, method = self.suite, self.suite.scored_as(benchmark, method)
+        if benchmark.corpus in suite.skip or method.space in suite.skip:
+            return {"not_run": "skipped in the config"}
+        needed = [benchmark.corpus, *[suite.training_corpus] * (method.variant != "raw")]
+        lacking = " or ".join(dict.fromkeys(suite.corpora[corpus] for corpus in needed))
+        if suite.training_corpus in suite.skip and method.variant != "raw":
+            return {"not_run": "the corpus that trains g_θ is skipped in the config"}
+        return self._entries.get((benchmark, method), {"not_run": f"no vectors for {lacking}"})
+
+    def _not_run(self) -> list[str]:
+        """Each gap once: a whole row, a whole column, or else its cell."""
+        suite = self.suite
+        methods = [method for method in self.methods if method not in CONTROLS]
+        gaps = {b: {m: self._entry(b, m).get("not_run") for m in methods} for b in self.benchmarks}
+        rows = {b for b in gaps if len(set(gaps[b].values())) == 1 and all(gaps[b].values())}
+        lines = [f"{suite.row(b)} ({gaps[b][methods[0]]})" for b in gaps if b in rows]
+        for method in methods:
+            reasons = {b: gaps[b][method] for b in gaps if b not in rows}
+            whole = len(set(reasons.values())) == 1
+            lines += [
+                f"{suite.column(method)}{'' if whole else f' on {suite.row(b)}'} ({reason})"
+                for b, reason in reasons.items()
+                if reason
+            ]
+        lines += [
+            f"{suite.row(b)} {note}"
+            for b in self.benchmarks
+            for method in methods
+            for note in self._entry(b, method).get("notes", [])
+        ]
+        return list(dict.fromkeys(lines))
+
+
+def _plain(windows: Mapping[str, Estimate]) -> dict[str, Any]:
+    return {
+        window: {
+            "value": estimate.value,
+            "units": estimate.units,
+            "replicates": [None if np.isnan(r) else r for r in estimate.replicates.tolist()],
+        }
+        for window, estimate in windows.items()
+    }

@@ -1,0 +1,107 @@
+"""Which methods meet on which benchmarks."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from doc2lora_lab.experiments.retrieval.tasks import TASKS
+from doc2lora_lab.stats.summary import CHANCE_LABEL, NO_TEXT_LABEL
+
+_SUFFIXES = {"raw": "", "adapted": " + g_θ", "early": " + early g_θ"}
+
+
+class Benchmark(NamedTuple):
+    task: str
+    corpus: str
+    view: str = "all"
+    """`all`; `unseen`, without g_θ's training papers; or `by_year`, the topics split in time."""
+
+
+class Method(NamedTuple):
+    space: str
+    variant: str = "raw"
+    """`raw`; `adapted`, through g_θ; or `early`, through a g_θ trained on earlier papers only."""
+
+
+# No space can have these names.
+CHANCE = Method("_chance")
+NO_TEXT = Method("_no_text")
+CONTROLS = {CHANCE: CHANCE_LABEL, NO_TEXT: NO_TEXT_LABEL}
+
+
+@dataclass(frozen=True)
+class Suite:
+    protocol: str
+    corpora: dict[str, str]
+    """Labels by name, of the skipped ones too. Likewise `spaces`."""
+    spaces: dict[str, str]
+    tasks: dict[str, list[str]]
+    skip: list[str]
+    main: str
+    baselines: list[str]
+    rivals: list[str]
+    base_models: list[str]
+    replace: dict[str, str]
+    training_corpus: str
+    unseen: bool
+    retrain_spaces: list[str]
+    retrain_before: int | None
+    topic_split_year: int | None
+    centre_on_replicates: bool
+
+    def benchmarks(self, view: str = "all") -> list[Benchmark]:
+        """In the order of a table's rows."""
+        every = [Benchmark(t, c, view) for t in TASKS for c in self.tasks if t in self.tasks[c]]
+        if view == "unseen":
+            return [b for b in every if self.unseen and b.corpus == self.training_corpus]
+        if view == "by_year":
+            return [b for b in every if self.topic_split_year and b.task == "topic"]
+        return every
+
+    def field_benchmarks(self) -> list[Benchmark]:
+        return [benchmark for benchmark in self.benchmarks() if benchmark.task != "disambiguation"]
+
+    def contenders(self) -> list[Method]:
+        """The ranked columns of Table 2."""
+        return [*both_variants([self.main]), *map(Method, self.baselines)]
+
+    def transformed(self) -> list[str]:
+        """The spaces of appendix I."""
+        return list(dict.fromkeys([self.main, *self.rivals, *self.baselines]))
+
+    def scored_as(self, benchmark: Benchmark, method: Method) -> Method:
+        if benchmark.task != "disambiguation":
+            return method
+        return method._replace(space=self.replace.get(method.space, method.space))
+
+    def row(self, benchmark: Benchmark) -> str:
+        return f"{TASKS[benchmark.task].label}: {self.corpora[benchmark.corpus]}"
+
+    def column(self, method: Method) -> str:
+        return CONTROLS.get(method) or self.spaces[method.space] + _SUFFIXES[method.variant]
+
+    def grids(self) -> dict[str, tuple[list[Benchmark], list[Method]]]:
+        """The scores that each summary rests on."""
+        table2 = [*self.contenders(), *CONTROLS]
+        every, transformed = self.benchmarks(), both_variants(self.transformed())
+        rivals = [self.main, *self.rivals] if self.rivals else []
+        retrained = self.retrain_spaces if self.retrain_before else []
+        return {
+            "table2": (every, table2),
+            "table7": (every, transformed),
+            "table8": (every, list(map(Method, self.transformed()))),
+            "table9": (self.field_benchmarks(), both_variants([self.main, *self.base_models])),
+            "table10": ([b for b in every if b.task == "collaboration"], table2),
+            "figure3": (every, transformed),
+            "gains": (every, transformed),
+            "adapted_rivals": (every, [Method(space, "adapted") for space in rivals]),
+            "unseen": (self.benchmarks("unseen"), table2),
+            "topic_by_year": (self.benchmarks("by_year"), table2),
+            "retrained": (
+                [b for b in every if b.task == "next_paper"],
+                [Method(space, variant) for space in retrained for variant in ("adapted", "early")],
+            ),
+        }
+
+
+def both_variants(spaces: list[str]) -> list[Method]:
+    return [Method(space, variant) for space in spaces for variant in ("raw", "adapted")]

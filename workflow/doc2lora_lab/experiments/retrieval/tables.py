@@ -1,0 +1,25 @@
+"""From the benchmarks' estimates to a table's or figure's numbers."""
+
+from pathlib import Path
+
+from doc2lora_lab.experiments.retrieval import gains, rankings
+from doc2lora_lab.experiments.retrieval.results import Results
+from doc2lora_lab.experiments.retrieval.suite import Suite
+
+_SUMMARIES = {
+    "table2": rankings.table2,
+    "table7": gains.table7,
+    "table8": gains.table8,
+    "table9": rankings.table9,
+    "table10": rankings.table10,
+    "figure3": gains.figure3,
+    "gains": gains.gains,
+    "adapted_rivals": gains.adapted_rivals,
+    "unseen": rankings.unseen,
+    "topic_by_year": rankings.topic_by_year,
+    "retrained": gains.retrained,
+}
+
+
+def summarise(name: str, suite: Suite, scores: list[Path], summary: Path) -> None:
+    _SUMMARIES[name](Results(suite, *suite.grids()[name], scores)).write(summary)

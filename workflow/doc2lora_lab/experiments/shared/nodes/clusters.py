@@ -1,0 +1,60 @@
+"""From a node to the request for its label."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from doc2lora_lab.corpora.hierarchy import Node
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.experiments.shared.nodes.members import Membership, Vectors, draw, most_central
+from doc2lora_lab.methods.requests import Group, Paper, Request, RequestBuilder
+
+
+@dataclass
+class Clusters:
+    """A hierarchy's nodes in one corpus. Every method starts from the same sample of a node."""
+
+    membership: Membership
+    papers: Callable[[Sequence[str]], list[Paper]]
+    sample: int
+    seed: int = 0
+    central_among: str = "sample"
+    min_group: int = 1
+    vectors: Vectors | None = None
+    """The space in which central members are picked."""
+    _levels: dict[tuple[RequestBuilder, int], dict[str, Group]] = field(
+        default_factory=dict, init=False
+    )
+
+    def label_requests(
+        self, builder: RequestBuilder, nodes: Sequence[Node]
+    ) -> Iterator[tuple[Node, Request]]:
+        """Each node that has papers, with its request."""
+        for node in nodes:
+            level = self._level(builder, node.depth) if builder.contrasts else {}
+            if members := level.get(node.code) or self._group(builder, self.membership.of(node)):
+                yield node, builder.request(members, node.code, list(level.values()))
+
+    def _level(self, builder: RequestBuilder, depth: int) -> dict[str, Group]:
+        if (builder, depth) not in self._levels:
+            groups = self.membership.groups(depth, self.min_group)
+            self._levels[builder, depth] = {
+                c: self._group(builder, ids) for c, ids in groups.items()
+            }
+        return self._levels[builder, depth]
+
+    def _group(self, builder: RequestBuilder, ids: np.ndarray) -> Group:
+        return builder.group(self.papers(list(self._pick(builder, ids)))) if len(ids) else Group()
+
+    def _pick(self, builder: RequestBuilder, ids: np.ndarray) -> np.ndarray:
+        sample = draw(ids, self.sample, self.seed)
+        size = min(builder.members or self.sample, self.sample)
+        if builder.pick == "random":
+            return sample[:size]
+        if self.vectors is None:
+            raise InputError(
+                f"{builder.label} reads a node's most central papers. "
+                "Set `reference_space` to the space in which to find them."
+            )
+        return most_central(sample if self.central_among == "sample" else ids, size, self.vectors)

@@ -1,0 +1,47 @@
+"""How a config has methods label the nodes of its hierarchy, or why one cannot."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from doc2lora_lab.experiments.shared.jobs import SKIPPED
+from doc2lora_lab.methods.requests import RequestBuilder
+from doc2lora_lab.runner.stamps import Job
+from doc2lora_lab.settings.run import Settings
+
+
+class NodeJobs:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._own = settings, settings.labeling
+        self.corpus = self._own.corpus or next(iter(settings.corpora))
+        self.hierarchy = self._own.nodes()
+
+    def builder(self, method: str) -> RequestBuilder:
+        own, cleanup = self._own, self._settings.methods[method].cleanup or "label"
+        asked: dict[str, Any] = {"prompt": own.prompt, "max_new_tokens": own.max_new_tokens}
+        return self._settings.builder(method, "labeling", self.corpus, cleanup=cleanup, **asked)
+
+    def obstacle(self, method: str) -> str | None:
+        """Why a method cannot label the nodes."""
+        settings, builder = self._settings, self.builder(method)
+        if not self.hierarchy.nodes:
+            return "labeling.hierarchy is not set"
+        if method not in settings.active_methods():
+            return SKIPPED
+        if builder.looks_up:
+            return None
+        if self.corpus in settings.skip:
+            return f"its corpus is {SKIPPED}"
+        if builder.pick == "central" and not settings.has_vectors(
+            settings.reference_space, self.corpus
+        ):
+            return "it reads central members, and `reference_space` is not set or is skipped"
+        return None
+
+    def clusters(self) -> Job:
+        """The settings that `open_clusters` takes."""
+        return {"hierarchy": self.hierarchy, "members": self._own.members}
+
+
+def picks_central(builders: Iterable[RequestBuilder]) -> bool:
+    """Whether any needs the reference space's vectors, to find a node's central papers."""
+    return any(builder.pick == "central" and not builder.looks_up for builder in builders)

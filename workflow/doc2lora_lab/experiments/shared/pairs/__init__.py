@@ -1,0 +1,1 @@
+"""Pairs of papers, and the curves of what is decoded between them."""

@@ -1,0 +1,100 @@
+"""One judge's questions: which are settled in its journal, and asking the rest."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from doc2lora_lab.judging.judges import Answer, Judge
+from doc2lora_lab.judging.questions import (
+    ABSTAINED,
+    ANSWERED,
+    FAILED,
+    Question,
+    questions_of,
+)
+from doc2lora_lab.models.chat.endpoint import ModelGoneError
+from doc2lora_lab.progress import Progress, say
+from doc2lora_lab.store.files import digest_of
+from doc2lora_lab.store.journals import Journal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+GONE = "its endpoint does not offer the model"
+
+
+class CachedJudge:
+    def __init__(
+        self, label: str, judge: Judge, journal: Journal, questions: Iterable[Question]
+    ) -> None:
+        self.label, self.journal, self._judge = label, journal, judge
+        self._keys = {
+            question: digest_of(prompt)
+            for question in dict.fromkeys(questions)
+            if (prompt := judge.prompt(question)) is not None
+        }
+        self._distinct = {key: question for question, key in self._keys.items()}
+        self._failures: dict[str, Answer] = {}
+        self.calls = 0
+        """How many questions have been put to the judge, with whatever result."""
+        self.gone = False
+        """Whether its endpoint turned out not to offer its model."""
+        self.refresh()
+
+    def __len__(self) -> int:
+        """The number of distinct questions that the judge does not abstain from."""
+        return len(self._distinct)
+
+    def refresh(self) -> None:
+        """Take in what other runs have added to the journal."""
+        self._verdicts, self.damaged = self.journal.read()
+
+    def pending(self) -> list[Question]:
+        """The distinct questions without a verdict: one call each."""
+        return [question for key, question in self._distinct.items() if key not in self._verdicts]
+
+    def unreadable(self) -> list[Question]:
+        """Those of them to which a reply came, but held no verdict."""
+        return [q for q in self.pending() if self._failures.get(self._keys[q], {}).get("replied")]
+
+    def ask(self, questions: Sequence[Question], **notes: Any) -> None:
+        """Ask once. Each verdict goes to the journal as it arrives, and nothing else does."""
+        progress = Progress(f"Asking {self.label}", len(questions))
+
+        def receive(question: Question, answer: Answer) -> None:
+            key = self._keys[question]
+            self.calls += 1
+            if "verdict" in answer:
+                self.journal.append(key, answer | notes)
+                self._verdicts[key] = answer
+            else:
+                self._failures[key] = answer
+            progress.advance()
+
+        try:
+            if questions and not self.gone:
+                self._judge.answer(questions, receive)
+        except ModelGoneError as error:
+            say(f"Warning: going on without {self.label}. {error}")
+            self.gone = True
+
+    def reasons(self) -> list[str]:
+        """Why each pending question has no verdict."""
+        if self.gone:
+            return [GONE] * len(self.pending())
+        failures = [self._failures.get(self._keys[question], {}) for question in self.pending()]
+        return [failure.get("failure", "not asked") for failure in failures]
+
+    def receipt_entry(self) -> dict[str, Any]:
+        return self.journal.receipt_entry(self._distinct.keys() & self._verdicts.keys())
+
+    def verdicts(self, table: "pd.DataFrame") -> "pd.DataFrame":
+        """A question set with the judge's columns added."""
+        keys = [self._keys.get(question) for question in questions_of(table)]
+        answers = [self._verdicts.get(key, {}) if key else None for key in keys]
+        columns = {
+            "judge": [self.label] * len(table),
+            "status": [ABSTAINED if a is None else ANSWERED if a else FAILED for a in answers],
+            "verdict": [(answer or {}).get("verdict") for answer in answers],
+            "altitude": [(answer or {}).get("altitude") for answer in answers],
+        }
+        return table.assign(**columns).astype(dict.fromkeys(columns, "str"))

@@ -1,0 +1,1 @@
+"""Requests, their points, and the methods that answer them."""

@@ -1,0 +1,38 @@
+"""The two general ways to answer a request: decode its point, or show a chat model its texts."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from doc2lora_lab.methods.requests import Request
+
+if TYPE_CHECKING:
+    from doc2lora_lab.methods.points import Points
+    from doc2lora_lab.models.protocols import Chat, DecodableSpace, Message
+
+
+class Decoder:
+    def __init__(self, space: "DecodableSpace", points: "Points") -> None:
+        self._space, self._points = space, points
+
+    def generate(self, requests: Sequence[Request]) -> list[str]:
+        prompts = [request.prompt for request in requests]
+        return self._space.decode(self._points.of(requests), prompts, requests[0].max_new_tokens)
+
+
+class InContext:
+    def __init__(self, chat: "Chat") -> None:
+        self._chat = chat
+
+    def generate(self, requests: Sequence[Request]) -> list[str]:
+        turns: list[list[Message]] = [[{"role": "user", "content": message(r)}] for r in requests]
+        return self._chat.complete(turns, requests[0].max_new_tokens)
+
+
+def message(request: Request) -> str:
+    """The request's message with its slots filled: those of a cluster, or those of a blend."""
+    texts, weights = request.members.texts, request.members.weights
+    numbered = "\n\n".join(f"[{number}] {text}" for number, text in enumerate(texts, 1))
+    slots = {"prompt": request.prompt, "n": len(texts), "members": numbered}
+    for side, text, weight in zip("ab", texts, weights, strict=False):
+        slots |= {side: text, f"percent_{side}": round(100 * weight)}
+    return request.message.format(**slots)

@@ -1,0 +1,1 @@
+"""The spaces that the paper sets beside Doc-to-LoRA."""

@@ -1,0 +1,1 @@
+"""Language models that are asked in words, here or at an endpoint."""

@@ -1,0 +1,79 @@
+"""The jobs that set a run beside the paper, and what each reads."""
+
+from dataclasses import replace
+
+from doc2lora_lab.experiments.actpatch.jobs import ActPatchJobs
+from doc2lora_lab.experiments.labeling.jobs import LabelingJobs
+from doc2lora_lab.experiments.mixing.jobs import MixingJobs
+from doc2lora_lab.experiments.prompts.jobs import CurveJobs, PointJobs
+from doc2lora_lab.experiments.retrieval.jobs import RetrievalJobs
+from doc2lora_lab.experiments.retrieval.suite import Method
+from doc2lora_lab.experiments.shared.pairs.jobs import PairJobs
+from doc2lora_lab.paper import values
+from doc2lora_lab.paper.recognition import pacs, recognise
+from doc2lora_lab.paper.setup import METHODS, Players
+from doc2lora_lab.runner.stamps import Job
+from doc2lora_lab.settings.run import Settings
+
+PUBLISHED_TABLES = ["published_labels", "published_lead", "published_judges"]
+
+_SPACE_KINDS = {"d2l": ["d2l"], "icae": ["icae"], "encoder": ["sentence_transformer", "specter2"]}
+_LABEL_SCORES = ["overlap", "round_robin", "incoherent", "length"]
+
+
+class PaperJobs:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._labeling = settings, LabelingJobs(settings)
+        self._benchmarks = RetrievalJobs(settings)
+        self._setup = recognise(settings, self._benchmarks.suite, self._labeling)
+        # The data is no input, or a bundle would hold these summaries instead of rebuilding them.
+        self._data = values.data_digest()
+
+    def rescoring(self) -> Job:
+        return {"pacs": pacs(), "data": self._data}
+
+    def comparison(self) -> Job:
+        return {"setup": self._setup, "data": self._data}
+
+    def compared_tables(self) -> list[str]:
+        """Only these need to be built, so a run of other models is told so at once."""
+        return list(dict.fromkeys(value.table for value in values.comparable(self._setup)))
+
+    def claims(self) -> Job:
+        settings, players = self._settings, self._players()
+        labels = dict(players.methods.values())
+        return self.comparison() | {
+            "suite": self._benchmarks.suite,
+            "players": players,
+            "context": replace(self._labeling.context(), methods=labels, descriptions={}),
+            "pair_resamples": PairJobs(settings).resamples,
+        }
+
+    def benchmark_scores(self) -> list[tuple[str, Method]]:
+        read = map(self._benchmarks.scores_for, ["gains", "retrained"])
+        return list(dict.fromkeys(pair for pairs in read for pair in pairs))
+
+    def decode_scores(self) -> list[str]:
+        """Each is `experiment/kind`."""
+        others = (MixingJobs, CurveJobs, PointJobs, ActPatchJobs)
+        return [
+            *(f"labeling/{name}" for name in _LABEL_SCORES if self._labeling.runs(name)),
+            *(scores for jobs in others for scores in jobs(self._settings).scores()),
+        ]
+
+    def _players(self) -> Players:
+        settings = self._settings
+        benchmarked = [s for s in self._benchmarks.suite.transformed() if s not in settings.skip]
+        spaces = {
+            group: [name for name in benchmarked if settings.spaces[name].kind in kinds]
+            for group, kinds in _SPACE_KINDS.items()
+        }
+        # Those that an experiment names come before others of their kind.
+        named = [*self._labeling.builders, *settings.mixing.methods, settings.actpatch.method]
+        named += [settings.actpatch.baseline, settings.prompts.method]
+        active, methods = settings.active_methods(), dict[str, tuple[str, str]]()
+        for name in (name for name in [*named, *active] if name and name in active):
+            space = settings.space_of(name)
+            if (kind := (settings.spaces[space] if space else active[name]).kind) in METHODS:
+                methods.setdefault(kind, (name, active[name].label))
+        return Players(spaces, methods, self._labeling.main, settings.prompts.method)

@@ -1,0 +1,107 @@
+"""The paper's own labels and judge counts, through the scorers of every run."""
+
+import itertools
+from typing import get_args
+
+import pandas as pd
+
+from doc2lora_lab.corpora.hierarchy import Hierarchy, References
+from doc2lora_lab.experiments.labeling import label_tables
+from doc2lora_lab.experiments.shared.context import TableContext
+from doc2lora_lab.experiments.shared.nodes import overlap, round_robin
+from doc2lora_lab.paper import values
+from doc2lora_lab.paper.setup import METHODS
+from doc2lora_lab.stats.summary import Cell, Summary
+
+_NOTES = [
+    "These are the authors' saved outputs, scored again. No model of this run made them.",
+    f"{values.CREDIT} The labels and counts are the draft's.",
+]
+_NO_BERTOPIC = "BERTopic (the authors' saved results hold neither its labels nor its counts)"
+
+
+def labels(pacs: Hierarchy) -> Summary:
+    context, scores = _scored(pacs)
+    printed, cells = values.printed("table4"), []
+    overlaps, words = (overlap.by_node(context, scores, name) for name in ("overlap", "words"))
+    for method in overlaps:
+        row = METHODS[method]
+        cells += [
+            Cell.of(row, "Fuzzy overlap", context.mean(overlaps[method])),
+            *_beside(row, "overlap", printed[row, "Fuzzy overlap"]),
+            Cell(row, "Words", words[method].mean(), show="hundredths"),
+            *_beside(row, "words", printed[row, "Words"]),
+        ]
+    caption = (
+        "Table 4 from the authors' labels of the 28 PACS nodes, against the names that they "
+        "scored against (± bootstrap sd over nodes)."
+    )
+    title = "The paper's labels, rescored"
+    return Summary(title, caption, cells, "Method", notes=_NOTES, not_run=[_NO_BERTOPIC])
+
+
+def lead(pacs: Hierarchy) -> Summary:
+    context, scores = _scored(pacs)
+    cells = []
+    for references, processing in itertools.product(get_args(References)[::-1], overlap.PROCESSORS):
+        row = f"{label_tables.NAMES[references]}, {processing}"
+        table = overlap.by_node(context, scores, "overlap", references, processing)
+        cells += [Cell.of(row, METHODS[m], context.mean(table[m])) for m in ("d2l", "icae")]
+        cells += label_tables.paired(context, row, table["d2l"] - table["icae"])
+    borrowed = sum(node.name != node.published_name for node in pacs.scored())
+    difference = values.printed("overlap_differences")["D2L − ICAE", "Difference"]
+    caption = (
+        "Fuzzy overlap of the authors' labels, and D2L minus ICAE paired by node, with its 95% "
+        f"interval. The first row is the paper's scoring, printed as {difference.printed}. The "
+        f"published names give {borrowed} subdivisions their parent's name; own names do not."
+    )
+    notes = [label_tables.NESTED, *_NOTES]
+    return Summary("D2L's lead over ICAE in the paper", caption, cells, "References", notes=notes)
+
+
+def judges(pacs: Hierarchy) -> Summary:
+    counts = pd.DataFrame(values.read("judge_counts")).set_index(["a", "b"]).astype(int)
+    rates = round_robin.head_to_head(_decisions(counts))
+    pairs, ties = values.printed("head_to_head"), values.printed("against_reference")
+    cells = []
+    for (a, b), (wins, losses, tied) in counts.iterrows():
+        if a == "reference":
+            row, value = f"{METHODS[b]} ties with the reference", ties.get((METHODS[b], "Tie"))
+            wins, losses, rate = losses, wins, tied / (wins + losses + tied)
+        else:
+            row, value = f"{METHODS[a]} against {METHODS[b]}", pairs[METHODS[a], METHODS[b]]
+            rate = rates.at[(a, b), "rate"]
+        if value:
+            outcomes = {"Wins": wins, "Losses": losses, "Ties": tied}
+            cells += [Cell.count(row, column, count) for column, count in outcomes.items()]
+            cells += [Cell(row, "Rate", rate, n=wins + losses + tied), *_beside(row, "rate", value)]
+    row = "D2L's win rate, with the printed rate against BERTopic"
+    own = [*rates.loc["d2l", "rate"].drop("reference"), pairs["D2L", "BERTopic"].number]
+    cells.append(Cell(row, "Rate", sum(own) / len(own)))
+    cells += _beside(row, "rate", values.printed("table4")["D2L", "Win rate"])
+    caption = (
+        f"Figure 1b from the authors' counts over five judges and {len(pacs.scored())} nodes; a "
+        "tie is half a win, and against the reference the rate is the share of ties. Single "
+        "verdicts were not published, so the rates have no interval, and cannot be had under "
+        "other reference names."
+    )
+    title = "The paper's judge counts, rescored"
+    return Summary(title, caption, cells, "Pair", notes=_NOTES, not_run=[_NO_BERTOPIC])
+
+
+def _scored(pacs: Hierarchy) -> tuple[TableContext, pd.DataFrame]:
+    scores = overlap.score(pd.DataFrame(values.read("labels")), pacs.scored())
+    return TableContext(pacs, METHODS, references="published"), scores
+
+
+def _decisions(counts: pd.DataFrame) -> pd.DataFrame:
+    """As many decisions as were counted. Whose they were, and on which node, is not known."""
+    scored = counts.rename(columns={"wins": 1.0, "losses": 0.0, "ties": 0.5})
+    tallies = scored.rename_axis(columns="score").stack()
+    decisions = tallies.index.repeat(tallies).to_frame(index=False).astype({"score": float})
+    return decisions.assign(kind=round_robin.METHODS, judge="", node="")
+
+
+def _beside(row: str, measure: str, value: values.Value) -> list[Cell]:
+    printed = value.cell(row, f"Printed {measure}")
+    return [printed, Cell(row, f"Source of {measure}", text=value.source)]

@@ -1,0 +1,73 @@
+"""The steps that set a run beside the paper.
+
+`data` is the digest of the published values, which only the stamp needs.
+"""
+
+from pathlib import Path
+
+import pandas as pd
+
+from doc2lora_lab.corpora.hierarchy import Hierarchy
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.experiments.retrieval.results import Results
+from doc2lora_lab.experiments.retrieval.suite import Suite
+from doc2lora_lab.experiments.shared.context import TableContext
+from doc2lora_lab.paper import comparison, rescoring, verdicts
+from doc2lora_lab.paper.corpora import differences, sized
+from doc2lora_lab.paper.decoding_claims import DecodingClaims
+from doc2lora_lab.paper.search_claims import search_claims
+from doc2lora_lab.paper.setup import Players, Setup
+from doc2lora_lab.stats.summary import Summary
+
+
+def compare(setup: Setup, data: str, corpora: Path, tables: list[Path], summary: Path) -> None:
+    summaries = {path.stem: Summary.read(path) for path in tables}
+    comparison.compare(sized(setup, Summary.read(corpora)), summaries).write(summary)
+
+
+def compare_corpora(setup: Setup, data: str, corpora: Path, summary: Path) -> None:
+    differences(setup, Summary.read(corpora)).write(summary)
+
+
+def refuse_drift(summary: Path, table: Path) -> None:
+    if failure := comparison.failure(Summary.read(summary)):
+        raise InputError(f"{failure} See {table}. The run fails because fail_on_drift is set.")
+
+
+def rescore(
+    pacs: Hierarchy,
+    data: str,
+    published_labels: Path,
+    published_lead: Path,
+    published_judges: Path,
+) -> None:
+    rescoring.labels(pacs).write(published_labels)
+    rescoring.lead(pacs).write(published_lead)
+    rescoring.judges(pacs).write(published_judges)
+
+
+def check_claims(
+    setup: Setup,
+    data: str,
+    suite: Suite,
+    players: Players,
+    context: TableContext,
+    pair_resamples: int,
+    corpora: Path,
+    benchmarks: list[Path],
+    decodes: list[Path],
+    summary: Path,
+) -> None:
+    counts, results = Summary.read(corpora), Results(suite, *suite.grids()["gains"], benchmarks)
+    scores = {f"{path.parent.name}/{path.stem}": pd.read_parquet(path) for path in decodes}
+    claims = [
+        *search_claims(results, players.spaces),
+        *DecodingClaims(context, players, scores, pair_resamples),
+    ]
+    table = verdicts.table(claims, sized(setup, counts))
+    table.corpora = counts.corpora
+    table.models = [
+        *results.summary("", "", [], "").models,
+        *(model for each in scores.values() for model in each.attrs.get("models", [])),
+    ]
+    table.write(summary)

@@ -1,0 +1,125 @@
+"""How an interval decides a claim."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from doc2lora_lab.paper.setup import Setup
+from doc2lora_lab.stats.bootstrap import Estimate
+from doc2lora_lab.stats.summary import Cell, Summary
+
+SUPPORTED, CONTRADICTED = "supported", "contradicted"
+INCONCLUSIVE, NOT_RUN = "inconclusive", "not run"
+MIN_UNITS = 10
+"""With fewer, a percentile interval is far too narrow to decide anything."""
+
+_NOISE = 1e-9
+
+
+@dataclass(frozen=True)
+class Region:
+    """The values under which a claim is true."""
+
+    above: float = -math.inf
+    below: float = math.inf
+
+    def verdict(self, estimate: Estimate) -> str:
+        if estimate.units < MIN_UNITS:
+            return INCONCLUSIVE
+        low, high = estimate.interval
+        if self.room(estimate) > _NOISE:
+            return SUPPORTED
+        outside = high < self.above - _NOISE or low > self.below + _NOISE
+        return CONTRADICTED if outside else INCONCLUSIVE
+
+    def room(self, estimate: Estimate) -> float:
+        """How far inside the interval lies, at its worse end."""
+        low, high = estimate.interval
+        return min(low - self.above, self.below - high)
+
+    def __str__(self) -> str:
+        above, below = (
+            f"{bound:g}".replace("0.", ".").replace("-", "−") for bound in (self.above, self.below)
+        )
+        if math.isinf(self.below):
+            return f"above {above}"
+        return f"below {below}" if math.isinf(self.above) else f"between {above} and {below}"
+
+
+POSITIVE = Region(above=0)
+
+
+def within(margin: float) -> Region:
+    return Region(-margin, margin)
+
+
+@dataclass(frozen=True)
+class Claim:
+    statement: str
+    place: str
+    region: Region
+    evidence: Mapping[str, Estimate] | str
+    """Estimates that must all lie in the region, by what was compared; or why there are none."""
+
+    def decide(self) -> tuple[str, str, Estimate | None]:
+        """The verdict, and the comparison that is least in the claim's favour."""
+        if isinstance(self.evidence, str):
+            return NOT_RUN, self.evidence, None
+        order = [CONTRADICTED, INCONCLUSIVE, SUPPORTED]
+        compared, estimate = min(
+            self.evidence.items(),
+            key=lambda item: (order.index(self.region.verdict(item[1])), self.region.room(item[1])),
+        )
+        if len(self.evidence) > 1:
+            compared += f"; the least favourable of {len(self.evidence)}"
+        if estimate.units < MIN_UNITS:
+            compared += f"; under {MIN_UNITS} units decide nothing"
+        return self.region.verdict(estimate), compared, estimate
+
+
+def table(claims: list[Claim], setup: Setup) -> Summary:
+    cells, verdicts, gaps = [], [], dict[str, list[str]]()
+    scope, standing = _scope(setup)
+    for claim in claims:
+        row, (verdict, compared, estimate) = f"{claim.statement} ({claim.place})", claim.decide()
+        verdicts.append(verdict)
+        cells.append(Cell(row, "Verdict", text=verdict))
+        if estimate:
+            cells += [
+                Cell(row, "Setup", text=scope),
+                Cell.of(row, "Estimate", estimate, "interval"),
+            ]
+        else:
+            cells += [Cell(row, "Setup"), Cell(row, "Estimate")]
+            gaps.setdefault(compared, []).append(row)
+        cells += [Cell(row, "Rule", text=str(claim.region)), Cell(row, "Compared", text=compared)]
+    tally = ", ".join(
+        f"{verdicts.count(each)} {each}"
+        for each in (SUPPORTED, CONTRADICTED, INCONCLUSIVE, NOT_RUN)
+    )
+    caption = (
+        f"{standing} Of {len(claims)} claims: {tally}. A claim is supported if its whole 95% "
+        "interval meets the rule, contradicted if none of it does, and otherwise inconclusive."
+    )
+    notes = [
+        "Differences are paired. Intervals resample units, hold the benchmarks, judges and trained "
+        "models fixed, and are not corrected for the number of claims.",
+        "A mix that switches from one paper to the other has the slope of one that blends them; "
+        "γ, by how much a decode is closer to both than they are to each other, tells them apart.",
+        *setup.notes(),
+    ]
+    not_run = [
+        f"{len(rows)} claim{'s' * (len(rows) > 1)} ({reason})" for reason, rows in gaps.items()
+    ]
+    return Summary("The paper's claims", caption, cells, "Claim", notes=notes, not_run=not_run)
+
+
+def _scope(setup: Setup) -> tuple[str, str]:
+    """For each row, since a CSV has no caption; and for the caption."""
+    if setup.is_the_papers and setup.whole:
+        return "the paper's", "This run has the paper's corpora, models and settings."
+    scope = "part of the paper's" if setup.is_the_papers else "not the paper's"
+    return scope, (
+        f"This run's setup is {scope}, so its verdicts hold for its own corpora and models only: "
+        "they neither reproduce nor refute the paper's numbers."
+    )

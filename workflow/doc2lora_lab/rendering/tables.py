@@ -1,0 +1,171 @@
+"""A summary as CSV, Markdown, LaTeX and HTML."""
+
+import csv
+import html
+import io
+import re
+from collections.abc import Callable, Iterator
+
+from doc2lora_lab.rendering import escaping, typesetting
+from doc2lora_lab.stats.summary import Cell, Summary
+
+_CSV_COLUMNS = ["row", "column", "value", "sd", "low", "high", "n", "text"]
+_SENTENCE = 32
+"""The characters from which a text needs room to wrap."""
+_MANY_COLUMNS = 7
+_EM_PER_CHARACTER = 0.47
+_SPREAD = re.compile(r" (± [\d.,]+|\[[\d.,− ]+\])")
+_TONES = {
+    **dict.fromkeys(["supported", "agrees"], "good"),
+    **dict.fromkeys(["contradicted", "drift"], "bad"),
+    "inconclusive": "open",
+    "not run": "absent",
+}
+
+
+def as_csv(summary: Summary) -> str:
+    """Tidy: one line per cell, at full precision."""
+    stream = io.StringIO()
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(_CSV_COLUMNS)
+    for cell in summary.cells:
+        fields = [getattr(cell, name) for name in _CSV_COLUMNS]
+        writer.writerow(escaping.spreadsheet(f) if isinstance(f, str) else f for f in fields)
+    return stream.getvalue()
+
+
+def as_markdown(summary: Summary) -> str:
+    escape = escaping.markdown
+    blocks = [f"**{escape(summary.title)}.** {escape(summary.caption)}"]
+    if summary.cells:
+        header, *body = grid(summary, escape, best="**{}**", second="<u>{}</u>")
+        rule = [":--", *("--:" if numeric else ":--" for numeric in _numeric_columns(summary))]
+        blocks.append("\n".join(f"| {' | '.join(line)} |" for line in [header, rule, *body]))
+    return "\n\n".join([*blocks, *map(escape, summary.footnotes())]) + "\n"
+
+
+def as_latex(summary: Summary) -> str:
+    """A fragment to `\\input`."""
+    escape = escaping.latex
+    pages = list(_latex_pages(summary)) if summary.cells else [[]]
+    pages[0].insert(0, rf"\textbf{{{escape(summary.title)}.}} {escape(summary.caption)}\par")
+    pages[-1] += [
+        rf"{{\footnotesize\raggedright {escape(note)}\par}}" for note in summary.paragraphs()
+    ]
+    lines = [r"% Needs \usepackage[T1]{fontenc} and \usepackage{adjustbox,array,booktabs}."]
+    # In boxes, so that no page ends between the rows and their caption or notes.
+    for page in pages:
+        lines += [
+            r"\par\noindent\begin{minipage}{\linewidth}",
+            *page,
+            r"\end{minipage}\par\medskip",
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def as_html(summary: Summary) -> str:
+    """The table alone. Its classes let a page align numbers and give sentences room."""
+    header, *body = grid(summary, escaping.html, best="<b>{}</b>", second="<u>{}</u>")
+    prose = {cell.column for cell in summary.cells if len(cell.text) >= _SENTENCE}
+    kinds = [
+        "prose" if column in prose else "number" if numeric else "words"
+        for column, numeric in zip(summary.columns, _numeric_columns(summary), strict=True)
+    ]
+    first = "prose" if max(map(len, summary.rows), default=0) >= _SENTENCE else "name"
+    looks = {"wordy": prose, "wide": len(kinds) >= _MANY_COLUMNS}
+
+    def cell(kind: str, column: str, text: str) -> str:
+        # Where a narrow screen has no room for the header, each cell names its column.
+        named = f' data-column="{column}"' if prose else ""
+        if text in _TONES:
+            text = f'<span class="{_TONES[text]}">{text}</span>'
+        elif kind == "number":
+            text = _SPREAD.sub(r" <small>\1</small>", text)
+        return f'<td class="{kind}"{named}>{text}</td>'
+
+    heads = (
+        f'<th class="{k}">{name}</th>' for k, name in zip([first, *kinds], header, strict=True)
+    )
+    classes = " ".join(look for look, has in looks.items() if has)
+    lines = [f'<table class="{classes}">']
+    lines += [f"<thead><tr>{''.join(heads)}</tr></thead>", "<tbody>"]
+    for row, *texts in body:
+        cells = "".join(map(cell, kinds, map(html.escape, summary.columns), texts))
+        lines.append(f'<tr><th scope="row" class="{first}">{row}</th>{cells}</tr>')
+    return "\n".join([*lines, "</tbody>", "</table>"])
+
+
+def grid(summary: Summary, escape: Callable[[str], str], best: str, second: str) -> list[list[str]]:
+    """The header and the rows as escaped text. `best` and `second` are format strings."""
+    emphasis = {1: best, 2: second}
+    shown = {
+        (cell.row, cell.column): emphasis.get(cell.rank or 0, "{}").format(escape(_display(cell)))
+        for cell in summary.cells
+    }
+    columns = summary.columns
+    header = [escape(name) for name in [summary.row_header, *columns]]
+    body = [[escape(row), *(shown.get((row, c), "") for c in columns)] for row in summary.rows]
+    return [header, *body]
+
+
+def _display(cell: Cell) -> str:
+    if cell.value is None:
+        return cell.text
+    if cell.show == "count":
+        return f"{cell.value:,.0f}"
+    if cell.show in ("tenths", "hundredths"):
+        return f"{cell.value:.{1 if cell.show == 'tenths' else 2}f}"
+    if cell.show == "percent":
+        return f"{cell.value:.1%}" if cell.value >= 0.1 else f"{cell.value:.2%}"
+    value = decimal(cell.value, cell.signed)
+    if cell.show == "sd" and cell.sd is not None:
+        return f"{value} ± {decimal(cell.sd)}"
+    if cell.show == "interval" and cell.low is not None and cell.high is not None:
+        return f"{value} [{_end(cell.low)}, {_end(cell.high)}]"
+    return value
+
+
+def _end(number: float) -> str:
+    """Of an interval, which must not seem to reach zero if it does not."""
+    if round(number, 3) or not round(number, 4):
+        return decimal(number)
+    return f"{number:.4f}".replace("0.", ".").replace("-", "−")
+
+
+def decimal(number: float, signed: bool = False) -> str:
+    """As the paper prints them: .642, +.069, 2.40."""
+    size = abs(number)
+    digits = f"{size:.3f}".removeprefix("0") if size < 1.5 else f"{size:,.2f}"
+    if not round(size, 3):
+        return digits
+    return ("−" if number < 0 else "+" if signed else "") + digits
+
+
+def _numeric_columns(summary: Summary) -> list[bool]:
+    numeric = {cell.column for cell in summary.cells if cell.value is not None}
+    return [column in numeric for column in summary.columns]
+
+
+def _latex_pages(summary: Summary) -> Iterator[list[str]]:
+    plain, numeric = grid(summary, str, "{}", "{}"), [False, *_numeric_columns(summary)]
+    widths = typesetting.column_widths(plain, [not is_number for is_number in numeric])
+    columns, header = "", []
+    for place, (name, *texts) in enumerate(zip(*plain, strict=True)):
+        side, length = "r" if numeric[place] else "l", widths[place] * _EM_PER_CHARACTER
+        wrapped = max(map(len, texts)) > widths[place]
+        columns += rf">{{\raggedright\arraybackslash}}p{{{length:.1f}em}}" if wrapped else side
+        lines = list(map(escaping.latex, typesetting.header_lines(name, widths, place)))
+        stack = rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"
+        header.append(stack if len(lines) > 1 and not wrapped else escaping.latex(name))
+    _, *body = grid(summary, escaping.latex, best=r"\textbf{{{}}}", second=r"\underline{{{}}}")
+    # Rows of several lines would run into each other.
+    between = [r"\addlinespace[3pt]"] if "p{" in columns else []
+    for page in typesetting.pages(plain[1:], widths):
+        rows = [line for row in body[page] for line in [*between, " & ".join(row) + r" \\"]]
+        yield [
+            r"\begin{center}",
+            r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.78\textheight}",
+            rf"\begin{{tabular}}{{{columns}}}",
+            *(r"\toprule", " & ".join(header) + r" \\", r"\midrule", *rows, r"\bottomrule"),
+            *(r"\end{tabular}", r"\end{adjustbox}", r"\end{center}"),
+        ]

@@ -1,0 +1,203 @@
+"""What the report says, whichever format it is written in."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal, TypedDict
+
+from doc2lora_lab.experiments.shared import record
+from doc2lora_lab.report.mixtures import MixedPair
+from doc2lora_lab.report.outline import CLAIMS, COMPARISON, FIGURES, SECTIONS
+from doc2lora_lab.stats.summary import NOT_RUN, Summary
+
+PAPER = "Doc2LoRA Provides Decodable Representations of Scientific Ideas"
+AUTHORS = "Mansuri, Zachariah and Kojaku"
+_PROTOCOLS = {
+    "appendix": "as the paper's text describes the experiments",
+    "as_published": "as the authors' code ran the experiments",
+}
+_NO_COUNTERPART = "no published value has a counterpart on the same corpora and models"
+_SLIDER = Summary(
+    "Every mixed pair",
+    "Choose a pair, and move the weight from paper A to paper B. The decodes are the stored ones "
+    "behind the mixing curves, verbatim. Position is 0 at A and 1 at B; copy rate is the share of "
+    "a decode's words that occur in either paper.",
+    [],
+)
+
+
+class ModelUsed(TypedDict):
+    role: str
+    label: str
+    revisions: dict[str, str]
+    """By the name of each hub repository, file or hosted model behind it."""
+
+
+class Origins(TypedDict):
+    """What a run was made with."""
+
+    name: str
+    protocol: str
+    corpora: list[str]
+    models: list[ModelUsed]
+    versions: dict[str, str]
+    config: str
+    """As YAML."""
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    name: str
+    kind: Literal["table", "figure", "slider"]
+    summary: Summary
+    """A figure's has the cells and footnotes of all its panels."""
+    heading: str = ""
+    omitted: Sequence[str] = ()
+    """Rows that it does not show, with the reasons."""
+
+    @property
+    def number(self) -> str:
+        """The paper's, where it has one."""
+        kind, _, digits = self.summary.title.partition(" ")
+        return self.summary.title if kind in ("Table", "Figure") and digits.isdigit() else ""
+
+    @property
+    def label(self) -> str:
+        return self.number or self.heading or self.summary.title
+
+    @property
+    def subtitle(self) -> str:
+        return self.heading if self.number else ""
+
+    @property
+    def ran(self) -> bool:
+        if self.name == COMPARISON:
+            return any(cell.value is not None for cell in self.summary.cells)
+        return self.kind == "slider" or self.summary.has_results
+
+    @property
+    def gaps(self) -> list[str]:
+        reasons = self.omitted or self.summary.not_run
+        stated = list(dict.fromkeys(reason.rstrip(".") for reason in reasons))
+        if stated or self.ran:
+            return stated
+        return [_NO_COUNTERPART if self.name == COMPARISON else "there was nothing to score"]
+
+
+@dataclass(frozen=True)
+class Section:
+    topic: record.Section
+    exhibits: list[Exhibit]
+
+
+@dataclass(frozen=True)
+class Gap:
+    exhibits: list[Exhibit]
+    reasons: list[str]
+
+
+@dataclass
+class Report:
+    origins: Origins
+    credit: str
+    """The corpora's, as Markdown."""
+    summaries: Mapping[str, Summary]
+    tables: Sequence[str]
+    """The names of the summaries that are shown as tables."""
+    figures: Mapping[str, Path]
+    """Each figure's PNG file, which has a PDF beside it."""
+    pairs: Sequence[MixedPair] = ()
+    titles: Mapping[str, str] = field(default_factory=dict)
+    """Of the mixed papers, by id. A bundle has none."""
+
+    def __post_init__(self) -> None:
+        built = {name: _table(name, self.summaries[name]) for name in self.tables}
+        built |= {name: Exhibit(name, "figure", self._panels(name)) for name in self.figures}
+        slider = record.Slider().name
+        built |= {slider: Exhibit(slider, "slider", _SLIDER)} if self.pairs else {}
+        self._all = [
+            Section(
+                topic,
+                [
+                    replace(built[e.name], heading=e.heading)
+                    for e in topic.exhibits
+                    if e.name in built
+                ],
+            )
+            for topic in SECTIONS
+        ]
+
+    def sections(self) -> list[Section]:
+        """With only what has results."""
+        kept = (Section(s.topic, [e for e in s.exhibits if e.ran]) for s in self._all)
+        return [section for section in kept if section.exhibits]
+
+    def gaps(self, ran: bool) -> list[Gap]:
+        """Each reason once, with the exhibits that lack a part for it, or else are left out."""
+        by_reason: dict[str, list[Exhibit]] = {}
+        for exhibit in (e for section in self._all for e in section.exhibits if e.ran == ran):
+            for reason in exhibit.gaps:
+                by_reason.setdefault(reason, []).append(exhibit)
+        gaps: dict[tuple[str, ...], Gap] = {}
+        for reason, exhibits in by_reason.items():
+            gaps.setdefault(tuple(e.name for e in exhibits), Gap(exhibits, [])).reasons.append(
+                reason
+            )
+        return list(gaps.values())
+
+    def standing(self) -> tuple[str, str]:
+        """How its numbers relate to the paper's: a statement, and the reason."""
+        if any(e.name == COMPARISON for section in self.sections() for e in section.exhibits):
+            return (
+                "Some or all of this run is on the paper's corpora and models.",
+                f"{self.summaries[COMPARISON].caption} No number outside the comparison should be "
+                "read against the paper's.",
+            )
+        return (
+            "This is not a reproduction of the paper's numbers.",
+            "It runs the paper's experiments on other corpora or models, so it neither confirms "
+            "nor refutes them. Tables and figures carry the paper's numbering only to show which "
+            "experiment they repeat.",
+        )
+
+    def facts(self) -> dict[str, str]:
+        """For the opening."""
+        origins, labels = self.origins, dict[str, list[str]]()
+        for model in origins["models"]:
+            # A label may be the paper's though the model is not.
+            names = ", ".join(name.rpartition("/")[2] for name in model["revisions"])
+            described = f"{model['label']} ({names})" if names else model["label"]
+            labels.setdefault(f"{model['role']}s", []).append(described)
+        protocol = origins["protocol"]
+        facts = {
+            "Corpora": "; ".join(map(self._with_size, origins["corpora"])),
+            **{role: "; ".join(own) for role, own in labels.items()},
+            "Protocol": f"{protocol}: {_PROTOCOLS[protocol]}",
+        }
+        return {heading: text for heading, text in facts.items() if text}
+
+    def _with_size(self, corpus: str) -> str:
+        cells = self.summaries["corpora"].cells
+        sizes = [cell.value for cell in cells if (cell.row, cell.column) == (corpus, "Papers")]
+        return f"{corpus} ({sizes[0]:,.0f} papers)" if sizes else corpus
+
+    def _panels(self, name: str) -> Summary:
+        figure = FIGURES[name]
+        parts = [self.summaries[each] for each in figure.panels]
+        return Summary.joined(figure.title, figure.caption, parts)
+
+
+def _table(name: str, summary: Summary) -> Exhibit:
+    """Claims that could not be checked would bury the others, so they join what was not run."""
+    if name != CLAIMS:
+        return Exhibit(name, "table", summary)
+    unchecked = {cell.row for cell in summary.cells if cell.text == NOT_RUN}
+    # A row's last cell gives the reason.
+    reasons = {cell.row: cell.text for cell in summary.cells if cell.row in unchecked}
+    omitted = [
+        f"{reason}: {'; '.join(row for row in reasons if reasons[row] == reason)}"
+        for reason in dict.fromkeys(reasons.values())
+    ]
+    # The setup is in every row for the CSV's sake. Here the caption gives it.
+    checked = [c for c in summary.cells if c.row not in unchecked and c.column != "Setup"]
+    return Exhibit(name, "table", replace(summary, cells=checked), omitted=omitted)

@@ -1,0 +1,101 @@
+"""What the report shows besides tables: the mixed pairs' decodes, and the run's origins."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import yaml
+
+from doc2lora_lab.experiments.shared.pairs.sampling import sources
+from doc2lora_lab.report.contents import ModelUsed, Origins
+from doc2lora_lab.report.mixtures import mixed_pairs
+from doc2lora_lab.runner.bundled import shareable
+from doc2lora_lab.settings.models.spaces import Model
+from doc2lora_lab.stages import models
+from doc2lora_lab.stats.summary import Summary
+from doc2lora_lab.store.artefacts import library_versions, read_versioned
+from doc2lora_lab.store.files import write_json
+
+FORMAT = 1
+_LIBRARIES = ["snakemake", "scikit-learn", "scipy", "pandas", "duckdb", "rapidfuzz"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A space, method or judge of the config."""
+
+    role: str
+    label: str
+    record: Path
+    """Where its revisions are, if a job has needed it. A judge at an endpoint has none."""
+    hosted: dict[str, str]
+    selects: bool
+    """Whether it is the reference space, which no table names."""
+
+    @classmethod
+    def of(cls, role: str, model: Model, record: str, selects: bool = False) -> "Entry":
+        revision = getattr(getattr(model, "chat", model), "revision", None) or "at an endpoint"
+        hosted = dict.fromkeys(model.hosted_models(), revision)
+        return cls(role, model.label, Path(record), hosted, selects)
+
+
+def publishable(config: dict[str, Any]) -> str:
+    """As YAML, with no secret and no folder outside the working directory."""
+    kept = {key: value for key, value in shareable(config).items() if key != "from_bundle"}
+    return yaml.safe_dump(
+        _without_folders(kept), sort_keys=False, allow_unicode=True, default_flow_style=None
+    )
+
+
+def describe_run(
+    name: str,
+    protocol: str,
+    corpora: list[str],
+    entries: list[Entry],
+    config: str,
+    summaries: list[Path],
+    origins: Path,
+) -> None:
+    """The models' records are no inputs of the job, or an unused model would be downloaded."""
+    named = "\n".join({model for path in summaries for model in Summary.read(path).models})
+    used = [
+        ModelUsed(role=entry.role, label=entry.label, revisions=_revisions(entry))
+        for entry in entries
+        if entry.selects or re.search(rf"(?m)(^|: ){re.escape(entry.label)}($| \()", named)
+        if entry.hosted or entry.record.exists()
+    ]
+    versions = library_versions(*_LIBRARIES)
+    described = Origins(
+        name=name, protocol=protocol, corpora=corpora, models=used, versions=versions, config=config
+    )
+    write_json(origins, {"format": FORMAT, **described})
+
+
+def gather_mixtures(labels: dict[str, str], scores: Path, mixtures: Path) -> None:
+    import pandas as pd
+
+    write_json(mixtures, {"format": FORMAT, "pairs": mixed_pairs(pd.read_parquet(scores), labels)})
+
+
+def list_titles(selection: Path, titles: Path) -> None:
+    from doc2lora_lab.experiments.shared.pairs.selection import Selection
+
+    chosen = Selection.read(selection)
+    papers = sources([*chosen.pairs, *filter(None, [chosen.example])])
+    write_json(titles, {"format": FORMAT, "titles": {p.paper_id: p.title for p in papers}})
+
+
+def _revisions(entry: Entry) -> dict[str, str]:
+    record = read_versioned(entry.record, models.FORMAT) if entry.record.exists() else {}
+    return record.get("sources", {}) | entry.hosted
+
+
+def _without_folders(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_folders(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_folders, value))
+    if isinstance(value, str) and value.startswith(("/", "~", "../")):
+        return f"…/{PurePosixPath(value).name}"
+    return value

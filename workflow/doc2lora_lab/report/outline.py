@@ -1,0 +1,46 @@
+"""The report's sections in order. Its tables and figures are the workflow's targets."""
+
+from pathlib import Path
+
+from doc2lora_lab.experiments.registry import EXPERIMENTS
+from doc2lora_lab.experiments.shared.record import Figure, Section, Table
+from doc2lora_lab.paper.jobs import PUBLISHED_TABLES
+from doc2lora_lab.store.files import digest_of, sha256_of
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+CLAIMS = "claims"
+COMPARISON = "comparison"
+"""The table that has numbers only on the paper's corpora and models."""
+
+SECTIONS = [
+    Section(
+        "findings",
+        "Do the paper's claims hold here?",
+        "Each claim is checked on this run's own corpora and models. Those that it cannot check "
+        "are listed under “What was not run”.",
+        [Table(CLAIMS), Table(COMPARISON), Table("corpus_differences")],
+    ),
+    *(section for experiment in EXPERIMENTS for section in experiment.sections),
+    Section(
+        "published",
+        "What do the paper's own outputs show?",
+        "These tables rescore what the paper's authors published. They are the same for every run, "
+        "and none of their numbers comes from this run's models.",
+        [Table(name) for name in PUBLISHED_TABLES],
+    ),
+    Section(
+        "data",
+        "Which papers were used?",
+        "What each corpus holds, and what was dropped on the way from its raw files.",
+        [Table("corpora"), Table("funnels")],
+    ),
+]
+_EXHIBITS = [exhibit for section in SECTIONS for exhibit in section.exhibits]
+TABLES = [exhibit.name for exhibit in _EXHIBITS if isinstance(exhibit, Table)]
+FIGURES = {exhibit.name: exhibit for exhibit in _EXHIBITS if isinstance(exhibit, Figure)}
+
+
+def templates_digest() -> str:
+    """For the stamp, whose own digest covers Python alone."""
+    return digest_of([sha256_of(path) for path in sorted(TEMPLATES.glob("[!.]*"))])

@@ -1,0 +1,1 @@
+"""How a rule runs a step: its stamp, its entry point, its locks and its job record."""

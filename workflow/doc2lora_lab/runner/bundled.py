@@ -1,0 +1,56 @@
+"""What the workflow needs to know of a bundle to build tables from it."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.runner.kept_config import differences
+from doc2lora_lab.store.artefacts import read_versioned
+from doc2lora_lab.store.files import digest_of
+
+FORMAT = 1
+MANIFEST = "bundle.json"
+CONFIG = "bundle.yaml"
+FOLDERS = ("scores", "generations", "verdicts")
+"""The folders of a run that go into a bundle whole."""
+SUMMARIES = "summaries"
+CREDIT = "ATTRIBUTION.md"
+
+_FREE_FORM = ("body", "options")
+_WITHHELD = "withheld"
+_SECTIONS = ("corpora", "spaces", "methods", "judges")
+_LOOKS = ("colour", "from_bundle", "fail_on_drift")
+
+
+def shareable(config: Mapping[str, Any]) -> dict[str, Any]:
+    """A config without its site and addresses, or the free-form blocks that could hold a key."""
+    kept = {key: value for key, value in config.items() if key != "cluster"}
+    return _withheld(json.loads(json.dumps(kept, default=str)))
+
+
+def bundled_files(run: str, config: Mapping[str, Any]) -> list[str]:
+    """The bundle's files, if its scores were made under this config. Only colours may differ."""
+    path = Path(run, MANIFEST)
+    if not path.is_file():
+        raise InputError(
+            f"`from_bundle` is set, but {run} holds no bundle. Run `doc2lora-lab bundle unpack`."
+        )
+    manifest = read_versioned(path, FORMAT)
+    for key, change in differences(manifest["config"], shareable(config)).items():
+        if key.rpartition(".")[2] not in _LOOKS:
+            raise InputError(f"The bundle was made with other settings: {change}. Change it back.")
+    return list(manifest["files"])
+
+
+def _withheld(value: Any, key: str = "", parent: str = "") -> Any:
+    is_setting = parent not in _SECTIONS
+    if is_setting and key == "url" and isinstance(value, str):
+        return f"https://{_WITHHELD}.invalid"
+    if not isinstance(value, dict):
+        return value
+    if is_setting and key in _FREE_FORM and value and list(value) != [_WITHHELD]:
+        # Two judges may differ in nothing else. So short a digest confirms no guess at a key.
+        return {_WITHHELD: digest_of(value)[:4]}
+    return {name: _withheld(item, name, key) for name, item in value.items()}

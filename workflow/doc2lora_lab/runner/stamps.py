@@ -1,0 +1,127 @@
+"""Stamps: how a change of settings or code reaches Snakemake.
+
+A stamp holds a step's name, its settings and a digest of its code, and is named by their hash. A
+change therefore shows as a missing input, even after `.snakemake/` is lost. A step is given no
+settings but its stamp's, so it cannot depend on one that goes unnoticed.
+"""
+
+import functools
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from doc2lora_lab.resources import PACKAGE
+from doc2lora_lab.store.files import write_text
+
+_IMPORT = re.compile(r"from doc2lora_lab([\w.]*) import (\([^)]*\)|.*)")
+
+Job = dict[str, Any]
+"""The settings of one job, by the names of its step's parameters."""
+
+
+class Stamps:
+    """All the stamps of a run, collected while the rules are read."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._texts: dict[str, str] = {}
+
+    def once(self, step: str, /, *, track_code: bool = True, **settings: Any) -> str:
+        """The stamp of a rule's only job. `step` is a function's dotted path in the package.
+
+        Without `track_code`, an edit of the code does not rerun the job: for steps that are
+        expensive and keep their results outside the store.
+        """
+        return self._add(step, (), settings, track_code)
+
+    def each(
+        self, step: str, by: str, jobs: Mapping[Any, Mapping[str, Any]], *, track_code: bool = True
+    ) -> Callable[[Any], str]:
+        """An input function. `jobs` maps the values of the wildcards in `by` to their settings."""
+        keyed = {key if isinstance(key, tuple) else (key,): job for key, job in jobs.items()}
+        paths = {key: self._add(step, key, job, track_code) for key, job in keyed.items()}
+        return lambda wildcards: paths[tuple(wildcards[name] for name in by.split())]
+
+    def all(self) -> list[str]:
+        """Targets request these: Snakemake does not remake a missing input of a present output."""
+        return list(self._texts)
+
+    def text(self, path: str) -> str:
+        return self._texts[path]
+
+    def missing(self) -> list[str]:
+        return [path for path in self._texts if not Path(path).exists()]
+
+    def write(self, paths: Iterable[str]) -> None:
+        # Old stamps go, so that a return to earlier settings is a change too.
+        for path in Path(self._folder).glob("*.json"):
+            if path.as_posix() not in self._texts:
+                path.unlink()
+        for name in paths:
+            write_text(Path(name), self._texts[name])
+
+    def _add(self, step: str, job: tuple, settings: Mapping[str, Any], track_code: bool) -> str:
+        _require_defined(step)
+        code = _code_digest(step.rpartition(".")[0]) if track_code else None
+        # Without `job`, one that takes on another's settings would find its stamp already there.
+        record = {"step": step, "job": job, "code": code, "settings": to_jsonable_python(settings)}
+        text = json.dumps(record, indent=1)
+        path = f"{self._folder}/{step}-{hashlib.sha256(text.encode()).hexdigest()[:16]}.json"
+        self._texts[path] = text
+        return path
+
+
+def files_of(wildcards: Any, input: Any, output: Any) -> str:
+    """A job's named files and its wildcards, for the step to receive as arguments."""
+    files = {name: paths for name, paths in [*input.items(), *output.items()] if name != "stamp"}
+    named = {
+        p for _, paths in input.items() for p in ([paths] if isinstance(paths, str) else paths)
+    }
+    for_the_record = {
+        "outputs": list(output.keys()),
+        "unnamed": [path for path in input if path not in named],
+    }
+    return json.dumps({"files": files, "wildcards": dict(wildcards.items()), **for_the_record})
+
+
+@functools.cache
+def _require_defined(step: str) -> None:
+    """Without importing it, which could take as long as torch does."""
+    module, _, function = step.rpartition(".")
+    path = PACKAGE / f"{module.replace('.', '/')}.py"
+    if not path.is_file() or f"\ndef {function}(" not in path.read_text("utf-8"):
+        raise LookupError(f"A rule names the step {step}, but {path} defines no {function}.")
+
+
+@functools.cache
+def _code_digest(module: str) -> str:
+    """A hash of a module and of all that it imports from this package."""
+    found, pending = set(), [module]
+    while pending:
+        if (name := pending.pop()) not in found:
+            found.add(name)
+            pending += _imports(name)
+    return hashlib.sha256("".join(map(_source, sorted(found))).encode()).hexdigest()
+
+
+@functools.cache
+def _imports(module: str) -> list[str]:
+    # The effect of the settings' own code is in the stamp already.
+    if module.startswith("settings"):
+        return []
+    return [
+        f"{package}{suffix}".lstrip(".")
+        for package, names in _IMPORT.findall(_source(module))
+        for suffix in ["", *(f".{name}" for name in re.findall(r"\w+", names))]
+    ]
+
+
+@functools.cache
+def _source(module: str) -> str:
+    path = PACKAGE / f"{module.replace('.', '/')}.py"
+    return path.read_text("utf-8") if path.is_file() and not module.startswith("settings") else ""

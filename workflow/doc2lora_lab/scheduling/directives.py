@@ -1,0 +1,83 @@
+"""The threads, priority and resources of every rule, as functions that Snakemake calls per job."""
+
+import json
+import os
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+from doc2lora_lab.runner.stamps import Stamps, files_of
+from doc2lora_lab.scheduling.resources import LOCAL_GPU, JobResources, Resource
+from doc2lora_lab.scheduling.snakemake_internals import command_line, submits_jobs
+from doc2lora_lab.scheduling.workloads import Workload, workload
+from doc2lora_lab.settings.run import Settings
+
+# Table 2 should not wait for the decoding experiments, and embedding takes longest.
+_PRIORITIES = {
+    2: ("stages.embed.", "stages.render."),
+    1: (
+        *("stages.corpus", "stages.downloads.", "stages.openalex.", "stages.models."),
+        *("stages.texts.", "stages.tuples.", "stages.fit.", "experiments.retrieval."),
+    ),
+}
+
+
+class Directives:
+    def __init__(self, settings: Settings, stamps: Stamps, workflow: Any) -> None:
+        self._settings, self._stamps, self._workflow = settings, stamps, workflow
+        self._given = command_line(workflow)
+
+    @cached_property
+    def job_resources(self) -> JobResources:
+        """Not to be asked while the rules are read, except inside a job."""
+        given = self._given
+        on_cluster = given.in_job or submits_jobs(self._workflow)
+        return JobResources(self._settings, given.cores, on_cluster, given.in_job)
+
+    def threads(self, side_by_side: int) -> Callable[[Any], int]:
+        return lambda wildcards: self.job_resources.threads(side_by_side)
+
+    def priority(self) -> Callable[[Any, Any], int]:
+        def evaluate(wildcards: Any, input: Any) -> int:
+            step = json.loads(self._stamps.text(input.stamp))["step"]
+            return next((rank for rank, steps in _PRIORITIES.items() if step.startswith(steps)), 0)
+
+        return evaluate
+
+    def resources(self) -> dict[str, Any]:
+        def resource(name: str) -> Callable[[Any, Any, int], Resource]:
+            def evaluate(wildcards: Any, input: Any, attempt: int) -> Resource:
+                load = _workload_of(self._stamps, wildcards, input)
+                return self.job_resources.resources(load, attempt).get(name)
+
+            return evaluate
+
+        if self._given.in_job:
+            return _allocation()
+        # What the config leaves unset is left to Snakemake's own options.
+        used = JobResources(self._settings, on_cluster=True).resources(Workload(gpu=True), 1)
+        names = [LOCAL_GPU, *(name for name, value in used.items() if value is not None)]
+        return {name: resource(name) for name in names}
+
+
+def _allocation() -> dict[str, Resource]:
+    """What SLURM gave this job. Its step must ask for no more, whatever the store holds by now."""
+    given = os.environ.get("SLURM_JOB_GPUS") or os.environ.get("SLURM_STEP_GPUS")
+    cpus = os.environ.get("SLURM_CPUS_PER_TASK")
+    return {
+        "gpu": int("SLURM_GPUS" in os.environ),
+        "needs_gpu": int(bool(given)),
+        "cpus_per_task": int(cpus) if cpus else None,
+    }
+
+
+def _workload_of(stamps: Stamps, wildcards: Any, input: Any) -> Workload:
+    times = tuple(path.stat().st_mtime_ns for path in map(Path, input) if path.exists())
+    return _latest(stamps.text(input.stamp), files_of(wildcards, input, {}), times)
+
+
+@lru_cache(maxsize=1)
+def _latest(stamp: str, files: str, times: tuple[int, ...]) -> Workload:
+    """Each of a job's resources asks in turn, and all must hear the same."""
+    return workload(json.loads(stamp), json.loads(files))

@@ -1,0 +1,232 @@
+"""What a job has left to compute, and a guess at the memory and time that this takes.
+
+The scheduler asks just before it submits a job, when the inputs exist, so nothing here imports
+torch. Each estimate takes those arguments of its step that it needs.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import validate_call
+
+from doc2lora_lab.corpora.bucket_index import count_papers, read_digests
+from doc2lora_lab.corpora.openalex.layout import find_snapshot
+from doc2lora_lab.methods.plans import members_file
+from doc2lora_lab.runner.layout import STORE
+from doc2lora_lab.settings.models.judges import JudgeSettings, JudgingSettings
+from doc2lora_lab.settings.models.methods import MethodSettings
+from doc2lora_lab.stages.generation_keys import generations_of
+from doc2lora_lab.stages.shard_keys import Embedding, shards_of
+from doc2lora_lab.store.files import read_json
+from doc2lora_lab.store.receipts import read_receipt
+from doc2lora_lab.transform.recipe import Recipe
+
+# Python with its libraries, and the two Snakemake processes around a job.
+_BASE_MB, _BASE_MINUTES = 4000, 60
+# GPU seconds for each GB of weights: a 4B model reads 6 papers, or answers 1 request, a second.
+_READING, _ANSWERING = 0.02, 0.12
+_COMPRESSED_TEXT_BYTES = 400
+_MOST_CACHED_MB = 32_000
+
+
+class Workload(NamedTuple):
+    gpu: bool = False
+    memory_mb: float = _BASE_MB
+    minutes: float = _BASE_MINUTES
+    items: int = 0
+    """How many papers, tuples, requests or questions the GPU is needed for, if that is known."""
+
+
+def workload(stamp: Mapping[str, Any], given: Mapping[str, Any]) -> Workload:
+    """`given` is what `files_of` describes."""
+    arguments = given["wildcards"] | stamp["settings"] | given["files"]
+    try:
+        if may_need_gpu(stamp):
+            return _call(_ESTIMATES[stamp["step"]], arguments)
+        if stamp["step"] in _CPU_ESTIMATES:
+            return _call(_CPU_ESTIMATES[stamp["step"]], arguments)
+        return _reading_tables(given)
+    except (OSError, ValueError, KeyError):
+        # In a dry run, inputs are still to be made. Damaged ones are for the step to report.
+        return Workload(gpu=may_need_gpu(stamp))
+
+
+def may_need_gpu(stamp: Mapping[str, Any]) -> bool:
+    return stamp["step"] in _ESTIMATES and _call(_uses_device, stamp["settings"])
+
+
+def stored_megabytes(embedding: Embedding, papers: float) -> float:
+    """The size of that many papers' vectors, if the model is as wide as the paper's."""
+    space = embedding.space
+    if space.averages_layers:
+        return papers * (0.025 if embedding.average_layers else 1.05)
+    return papers * (0.037 if space.has_rank_rows else 0.002)
+
+
+def _call(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
+    names = inspect.signature(function).parameters
+    return _validated(function)(**{name: arguments[name] for name in names if name in arguments})
+
+
+@cache
+def _validated(function: Callable[..., Any]) -> Callable[..., Any]:
+    return validate_call(function)
+
+
+def _uses_device(
+    embedding: Embedding | None = None, standalone: MethodSettings | None = None
+) -> bool:
+    model = embedding.space if embedding else standalone
+    return getattr(model, "uses_device", True)
+
+
+def _running(model: Path, items: int, seconds_per_gb: float, extra_mb: float = 0) -> Workload:
+    if not items:
+        return Workload()
+    weights = read_json(model).get("megabytes", 0)
+    # Weights pass through main memory, and may double on their way to float32.
+    memory = _BASE_MB + 2 * weights + extra_mb
+    return Workload(True, memory, _BASE_MINUTES + seconds_per_gb * weights / 1000 / 60, items)
+
+
+def _vector_megabytes(receipts: Sequence[str | Path]) -> float:
+    entries = [entry for path in receipts for entry in read_receipt(Path(path))["artefacts"]]
+    folders = [STORE.root / entry["kind"] / entry["key"] for entry in entries]
+    return sum(file.stat().st_size for folder in folders for file in folder.iterdir()) / 1e6
+
+
+def _reading_tables(given: Mapping[str, Any]) -> Workload:
+    """A CPU job holds a corpus's tables, uncompressed, and the vectors that it scores."""
+    paths = [
+        Path(path)
+        for name, paths in given["files"].items()
+        if name not in given["outputs"]
+        for path in ([paths] if isinstance(paths, str) else paths)
+    ]
+    corpora = [path.parent for path in paths if path.name == "corpus.json"]
+    tables = sum(file.stat().st_size for c in corpora for file in c.glob("*.parquet")) / 1e6
+    vectors = _vector_megabytes([path for path in paths if path.parts[2:3] == ("embeddings",)])
+    memory = _BASE_MB + 8 * tables + min(vectors, _MOST_CACHED_MB)
+    return Workload(False, memory, _BASE_MINUTES + (tables + vectors) / 200)
+
+
+def _embed(
+    embedding: Embedding,
+    part: int,
+    parts: int,
+    corpus: Path,
+    model: Path,
+    buckets: Path,
+    transforms: Sequence[Path] = (),
+) -> Workload:
+    if embedding.space.prefer_corpus_vectors:
+        from doc2lora_lab.corpora.tables import Corpus
+
+        if Corpus(corpus).has_rows("vectors"):
+            return Workload()
+    shards = shards_of(embedding, model, buckets, part, parts, transforms).values()
+    per_shard = count_papers(buckets) / max(1, len(read_digests(buckets)))
+    papers = round(per_shard * sum(not shard.exists() for shard in shards))
+    # A shard is copied twice on its way to the disk; a chunk of texts has its full tensors.
+    extra = 3 * stored_megabytes(embedding, per_shard) + 4 * min(per_shard, 1024)
+    return _running(model, papers, papers * _READING, extra)
+
+
+def _fit(recipe: Recipe, min_tuples: int, tuples: Path, embeddings: list[Path]) -> Workload:
+    from doc2lora_lab.stages.transform_keys import read_tuples, transform_of
+
+    ids = read_tuples(tuples)
+    if len(ids) < min_tuples or transform_of(recipe, ids, embeddings).exists():
+        return Workload()
+    pool = _vector_megabytes(embeddings)
+    # The pool is verified and perhaps staged, then each step reads its batch, at 200 MB/s.
+    read = 2 * pool + recipe.steps * 4 * recipe.batch_size * pool / len(set(ids.ravel()))
+    memory = _BASE_MB + min(pool, _MOST_CACHED_MB)
+    return Workload(True, memory, _BASE_MINUTES + read / 200 / 60, len(ids))
+
+
+def _compare_pooling(
+    embedding: Embedding, papers: int, seed: int, corpus: Path, model: Path
+) -> Workload:
+    from doc2lora_lab.experiments.retrieval.pooling import sampled
+
+    artefact, texts = sampled(embedding, papers, seed, corpus, model)
+    missing = 0 if artefact.exists() else len(texts)
+    return _running(model, missing, missing * _READING, 2 * missing)
+
+
+def _generate(method: str, part: int, parts: int, plan: Path, model: Path) -> Workload:
+    missing = sum(not made.exists() for _, made in generations_of(plan, model, method, part, parts))
+    members = members_file(plan).stat().st_size / _COMPRESSED_TEXT_BYTES / parts
+    return _running(
+        model, missing, missing * _ANSWERING + members * _READING, 4 * min(members, 1024)
+    )
+
+
+def _assess(max_tokens: int | None, plan: Path, generations: Path, model: Path) -> Workload:
+    from doc2lora_lab.stages.assess import shards_to_assess
+
+    shards = shards_to_assess(max_tokens, plan, generations, model)
+    missing = sum(len(texts) for shard, texts in shards if not shard.exists())
+    return _running(model, missing, missing * _READING)
+
+
+def _ask_model(
+    settings: JudgeSettings, judging: JudgingSettings, model: Path, questions: Sequence[Path] = ()
+) -> Workload:
+    from doc2lora_lab.stages.judge import cached_model_judge, read_questions
+
+    cached = cached_model_judge(
+        settings, judging.discipline, "cpu", model, read_questions(questions)
+    )
+    missing = len(cached.pending())
+    return _running(model, missing, missing * _ANSWERING)
+
+
+def _read_corpus() -> Workload:
+    return Workload(memory_mb=8000)
+
+
+def _snapshot_pass(snapshot: Path, jobs: int) -> Workload:
+    return Workload(memory_mb=2000, minutes=30 + 5 * _gigabytes(snapshot) / jobs)
+
+
+def _snapshot_query(snapshot: Path) -> Workload:
+    return Workload(memory_mb=5000, minutes=30 + _gigabytes(snapshot) / 2)
+
+
+@cache
+def _gigabytes(snapshot: Path) -> float:
+    return sum(part.size for part in find_snapshot(snapshot).parts) / 1e9
+
+
+def _hypernetwork() -> Workload:
+    return Workload(True, 16_000, 240)
+
+
+_ESTIMATES: dict[str, Callable[..., Workload]] = {
+    "stages.embed.embed": _embed,
+    "stages.fit.fit": _fit,
+    "experiments.retrieval.pooling.compare": _compare_pooling,
+    "stages.generate.generate": _generate,
+    "stages.assess.assess": _assess,
+    "stages.judge.ask_model": _ask_model,
+    "experiments.d2l_small.training.train": _hypernetwork,
+    "experiments.d2l_small.training.evaluate": _hypernetwork,
+}
+"""By step: all those that compute with torch."""
+
+
+_CPU_ESTIMATES: dict[str, Callable[..., Workload]] = {
+    "stages.corpus.read_table": _read_corpus,
+    "stages.corpus.read_s2and": _read_corpus,
+    "stages.openalex.write": _read_corpus,
+    "stages.openalex.index": _snapshot_pass,
+    "stages.openalex.extract": _snapshot_pass,
+    "stages.openalex.find_obsolete": _snapshot_query,
+    "stages.openalex.select": _snapshot_query,
+}
+"""Those whose needs do not show in their input files."""

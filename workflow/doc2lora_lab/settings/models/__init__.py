@@ -1,0 +1,1 @@
+"""The spaces, methods and judges that a config can name."""

@@ -1,0 +1,31 @@
+"""The chat models that a config can name."""
+
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from doc2lora_lab.models.hub import Source
+from doc2lora_lab.settings.base import ModelName
+from doc2lora_lab.settings.models.endpoints import EndpointSettings
+from doc2lora_lab.settings.models.spaces import Model
+
+if TYPE_CHECKING:
+    from doc2lora_lab.models.protocols import Chat
+
+
+class LocalChatSettings(Model):
+    kind: Literal["local"]
+    model: ModelName
+
+    is_remote: ClassVar[bool] = False
+
+    def sources(self) -> list[Source]:
+        return [Source(self.model)]
+
+    def load(self, device: str) -> "Chat":
+        from doc2lora_lab.models.chat.local_chat import LocalChat
+
+        return LocalChat.load(self.model, device, self.dtype)
+
+
+ChatSettings = Annotated[LocalChatSettings | EndpointSettings, Field(discriminator="kind")]

@@ -1,0 +1,364 @@
+"""The embedding spaces that a config can name. Models are imported only when they are loaded."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, get_args
+
+from pydantic import Field, PositiveInt
+
+from doc2lora_lab.models import custom, environments
+from doc2lora_lab.models.baselines import specter2, vec2text
+from doc2lora_lab.models.hub import Source, local_files
+from doc2lora_lab.resources import PACKAGE
+from doc2lora_lab.settings.base import Colour, InputPath, ModelName, Name, Section, Template
+
+if TYPE_CHECKING:
+    from doc2lora_lab.models.protocols import Space
+
+Dtype = Literal["auto", "float32", "bfloat16", "float16"]
+
+
+class Model(Section):
+    """Anything that is fetched once and then known by its content."""
+
+    label: str = ""
+    """Its name in tables. The default is its key in the config."""
+    dtype: Dtype = "auto"
+
+    _not_in_key: ClassVar[set[str]] = {"label"}
+
+    @abstractmethod
+    def sources(self) -> list[Source]:
+        """Every set of files that it reads."""
+
+    def known_sources(self) -> list[Source]:
+        """Those that can be named without a download."""
+        return self.sources()
+
+    def hosted_models(self) -> list[str]:
+        """The models that it calls at an endpoint, and so has no files of."""
+        return []
+
+    @property
+    def uses_device(self) -> bool:
+        """Whether it computes with torch, and so gains from a GPU."""
+        return True
+
+    def prepare(self) -> None:
+        """Whatever else needs the network, done where its files are fetched."""
+
+    def environment_state(self) -> str | None:
+        """If it runs in a Python of its own, which one. Builds nothing."""
+        return None
+
+    def names(self) -> dict[str, str]:
+        """The settings that name models."""
+        return {
+            key: value
+            for key, field in type(self).model_fields.items()
+            if ModelName in (field.annotation, *get_args(field.annotation))
+            and (value := getattr(self, key))
+        }
+
+    def local_files(self) -> list[Path]:
+        """The files whose change must be noticed, found without loading anything."""
+        return [file for name in self.names().values() for file in local_files(Source(name))]
+
+    def options(self) -> dict[str, Any]:
+        """The settings that go into cache keys.
+
+        Those at their default are left out, so that a new setting invalidates no cache. A default
+        that can move a number must therefore never change.
+        """
+        left_out = self._not_in_key | set(self.names())
+        return self.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
+
+
+class _Space(Model):
+    colour: Colour | None = None
+    template: Template | None = None
+    max_tokens: PositiveInt | None = None
+    max_tokens_by_corpus: dict[Name, PositiveInt] = Field(default_factory=dict)
+    prefer_corpus_vectors: bool = False
+    """Where a corpus is distributed with this model's vectors, as S2AND is, read those."""
+
+    averages_layers: ClassVar[bool] = False
+    """Whether its search vector is the mean of its layers rather than all of them in a row."""
+    has_rank_rows: ClassVar[bool] = False
+    has_unit_rows: ClassVar[bool] = False
+    decodes: ClassVar[bool] = True
+    native_output: ClassVar[str] = "free text"
+
+    # Templates and token limits enter a key as they apply to the text at hand.
+    _not_in_key = Model._not_in_key | {
+        "colour",
+        "template",
+        "max_tokens",
+        "max_tokens_by_corpus",
+        "prefer_corpus_vectors",
+    }
+
+    @abstractmethod
+    def load(self, device: str) -> "Space": ...
+
+    def vector_files(self) -> dict[str, Path] | None:
+        """By corpus, where its vectors were made elsewhere."""
+        return None
+
+
+class D2lSpace(_Space):
+    kind: Literal["d2l"]
+    checkpoint: ModelName | None = None
+    """None is the hypernetwork shipped with the package."""
+    base_model: ModelName | None = None
+    quantize: bool | None = None
+    wrapping: Literal["paper", "sakana"] = "paper"
+
+    has_rank_rows = True
+    has_unit_rows = True
+
+    def local_files(self) -> list[Path]:
+        shipped = [] if self.checkpoint else (PACKAGE / "models/d2l/weights").glob("*.safetensors")
+        return [*shipped, *super().local_files()]
+
+    def sources(self) -> list[Source]:
+        from doc2lora_lab.models.d2l.model import sources
+
+        return sources(self.checkpoint, self.base_model)
+
+    def known_sources(self) -> list[Source]:
+        from doc2lora_lab.models.d2l.model import known_sources
+
+        return known_sources(self.checkpoint, self.base_model)
+
+    def prepare(self) -> None:
+        from doc2lora_lab.models.d2l.model import check_libraries
+
+        check_libraries(self.checkpoint, self.quantize)
+
+    def environment_state(self) -> None:
+        self.prepare()
+
+    def load(self, device: str) -> "Space":
+        from doc2lora_lab.models.d2l.model import Doc2Lora
+
+        return Doc2Lora.load(
+            self.checkpoint,
+            self.base_model,
+            device,
+            self.dtype,
+            quantize=self.quantize,
+            wrapping=self.wrapping,
+        )
+
+
+class IcaeSpace(_Space):
+    kind: Literal["icae"]
+    checkpoint: ModelName | None = None
+    """None is the instruction-tuned release."""
+    base_model: ModelName | None = None
+
+    averages_layers = True
+
+    def sources(self) -> list[Source]:
+        from doc2lora_lab.models.baselines.icae import sources
+
+        return sources(self.checkpoint, self.base_model)
+
+    def load(self, device: str) -> "Space":
+        from doc2lora_lab.models.baselines.icae import Icae
+
+        return Icae.load(self.checkpoint, self.base_model, device, self.dtype)
+
+
+class T2lSpace(_Space):
+    kind: Literal["t2l"]
+    checkpoint: ModelName | None = None
+    """None is the paper's, for Mistral-7B."""
+    base_model: ModelName | None = None
+    encoder: ModelName | None = None
+    stage: Literal["encoder", "task", "factors"] = "task"
+    target_order: list[str] | None = None
+    template: Template | None = "{title}. {abstract}"
+
+    def sources(self) -> list[Source]:
+        from doc2lora_lab.models.baselines.t2l import sources
+
+        return sources(self.checkpoint, self.base_model, self.encoder)
+
+    def known_sources(self) -> list[Source]:
+        from doc2lora_lab.models.baselines.t2l import known_sources
+
+        return known_sources(self.checkpoint, self.base_model, self.encoder)
+
+    def load(self, device: str) -> "Space":
+        from doc2lora_lab.models.baselines.t2l import TextToLora
+
+        names = (self.checkpoint, self.base_model, self.encoder)
+        return TextToLora.load(*names, self.stage, self.target_order, device, self.dtype)
+
+
+class ActPatchSpace(_Space):
+    kind: Literal["actpatch"]
+    model: ModelName
+    layer: int = Field(ge=0)
+    """The block whose input is read and patched; 0 is the token embeddings."""
+    slots: PositiveInt = 8
+    pooling: Literal["mean", "last"] = "mean"
+    style: Literal["continuation", "question"] = "continuation"
+    template: Template | None = "{title}. {abstract}"
+
+    def sources(self) -> list[Source]:
+        return [Source(self.model)]
+
+    def load(self, device: str) -> "Space":
+        from doc2lora_lab.models.baselines.actpatch import ActPatch
+
+        return ActPatch.load(
+            self.model, self.layer, self.slots, self.pooling, self.style, device, self.dtype
+        )
+
+
+class TextEncoderSpace(_Space):
+    kind: Literal["sentence_transformer"]
+    model: ModelName
+    prompt: str | None = None
+    prompt_name: str | None = None
+    pool_prompt: bool = True
+    pooling: Literal["cls", "mean", "lasttoken"] | None = None
+
+    decodes = False
+
+    def sources(self) -> list[Source]:
+        return [Source(self.model)]
+
+    def load(self, device: str) -> "Space":
+        from doc2lora_lab.models.text_encoder import TextEncoder
+
+        return TextEncoder.load(
+            self.model,
+            prompt=self.prompt,
+            prompt_name=self.prompt_name,
+            pool_prompt=self.pool_prompt,
+            pooling=self.pooling,
+            device=device,
+            dtype=self.dtype,
+        )
+
+
+class _WorkerSpace(_Space):
+    dtype: Literal["auto", "float32"] = "auto"
+    python: InputPath | None = None
+    """An interpreter that has the worker's packages. None builds an environment for it."""
+
+    _environment: ClassVar[str]
+    _not_in_key = _Space._not_in_key | {"python", "dtype"}
+
+    def prepare(self) -> None:
+        environments.interpreter(self._environment, self.python)
+
+    def environment_state(self) -> str | None:
+        return environments.state(self._environment, self.python)
+
+
+class Specter2Space(_WorkerSpace):
+    kind: Literal["specter2"]
+    model: ModelName = ModelName(specter2.MODEL)
+    adapter: ModelName | None = ModelName(specter2.ADAPTER)
+    template: Template | None = "{title}[SEP]{abstract}"
+
+    decodes = False
+    _environment = specter2.ENVIRONMENT
+
+    def sources(self) -> list[Source]:
+        return specter2.sources(self.model, adapter=self.adapter)
+
+    def load(self, device: str) -> "Space":
+        return specter2.Specter2.load(
+            self.model, adapter=self.adapter, python=self.python, device=device
+        )
+
+
+class Vec2TextSpace(_WorkerSpace):
+    kind: Literal["vec2text"]
+    model: ModelName = ModelName(vec2text.MODEL)
+    corrector: ModelName = ModelName(vec2text.CORRECTOR)
+    embedder: ModelName = ModelName(vec2text.EMBEDDER)
+    base_model: ModelName = ModelName(vec2text.BASE_MODEL)
+    steps: PositiveInt = 20
+    template: Template | None = "{title}. {abstract}"
+
+    native_output = "reconstructed text; takes no prompt"
+    _environment = vec2text.ENVIRONMENT
+
+    def sources(self) -> list[Source]:
+        return vec2text.sources(**self.names())
+
+    def load(self, device: str) -> "Space":
+        return vec2text.Vec2Text.load(
+            **self.names(), steps=self.steps, python=self.python, device=device
+        )
+
+
+class CustomSpace(_Space):
+    kind: Literal["custom"]
+    reference: str = Field(alias="class")
+    arguments: dict[str, Any] = Field(default_factory=dict, alias="options")
+    files: list[InputPath] = Field(default_factory=list)
+    """Other files and folders that its vectors depend on, such as weights."""
+    dtype: Literal["auto"] = "auto"
+
+    _not_in_key = _Space._not_in_key | {"files"}
+
+    def sources(self) -> list[Source]:
+        return [*custom.sources(self.reference), *(Source(str(path)) for path in self.files)]
+
+    def local_files(self) -> list[Path]:
+        return [file for source in self.sources() for file in local_files(source)]
+
+    def options(self) -> dict[str, Any]:
+        # The file is known by its content, so it may move.
+        return super().options() | {"class": self.reference.rpartition(":")[2]}
+
+    def load(self, device: str) -> "Space":
+        return custom.load(self.reference, self.arguments)
+
+
+class VectorsSpace(_Space):
+    """Vectors made elsewhere for the texts that the `texts` target exports."""
+
+    kind: Literal["vectors"]
+    files: dict[Name, InputPath]
+    """One file per corpus."""
+
+    decodes = False
+    _not_in_key = _Space._not_in_key | {"files"}
+
+    @property
+    def uses_device(self) -> bool:
+        return False
+
+    def sources(self) -> list[Source]:
+        return []
+
+    def vector_files(self) -> dict[str, Path]:
+        return self.files
+
+    def load(self, device: str) -> "Space":
+        from doc2lora_lab.errors import InputError
+
+        raise InputError(f"{self.label} is a file of vectors, so it cannot embed other texts.")
+
+
+SpaceSettings = Annotated[
+    D2lSpace
+    | IcaeSpace
+    | T2lSpace
+    | ActPatchSpace
+    | TextEncoderSpace
+    | Specter2Space
+    | Vec2TextSpace
+    | CustomSpace
+    | VectorsSpace,
+    Field(discriminator="kind"),
+]

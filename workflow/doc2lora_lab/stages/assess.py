@@ -1,0 +1,71 @@
+"""Embeds an experiment's generations and reference texts with the scorer."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from doc2lora_lab.methods.plans import read_references
+from doc2lora_lab.methods.requests import text_digest
+from doc2lora_lab.runner.layout import STORE
+from doc2lora_lab.settings.models.spaces import SpaceSettings
+from doc2lora_lab.stages.models import description, identity, require_unchanged, runtime
+from doc2lora_lab.stages.shard_keys import VERSION
+from doc2lora_lab.stats.vectors import normalise
+from doc2lora_lab.store.artefacts import Artefact
+from doc2lora_lab.store.files import digest_of
+from doc2lora_lab.store.receipts import read_receipt, verified_artefacts, write_receipt
+from doc2lora_lab.store.shards import Embeddings, write_shard
+
+
+def assess(
+    scorer: SpaceSettings,
+    max_tokens: int | None,
+    device: str,
+    plan: Path,
+    generations: Path,
+    model: Path,
+    receipt: Path,
+) -> None:
+    shards = shards_to_assess(max_tokens, plan, generations, model)
+    if missing := [(shard, texts) for shard, texts in shards if not shard.exists()]:
+        require_unchanged(scorer, model)
+        space, notes = scorer.load(device), runtime(scorer, device)
+        for shard, distinct in missing:
+            # Some tokenizers turn an empty string into no tokens at all.
+            vectors = space.pool(space.embed([text or "." for text in distinct], max_tokens))
+            write_shard(shard, list(map(text_digest, distinct)), vectors.numpy(), **notes)
+    write_receipt(receipt, [shard for shard, _ in shards], model=description(model))
+
+
+def shards_to_assess(
+    max_tokens: int | None, plan: Path, generations: Path, model: Path
+) -> list[tuple[Artefact, list[str]]]:
+    """One shard for the references and one per method, so that a new method adds only its own."""
+    by_method = pd.read_parquet(generations, columns=["method", "text"]).groupby("method")["text"]
+    made_by = {"version": VERSION, "model": identity(model), "max_tokens": max_tokens}
+    shards: list[tuple[Artefact, list[str]]] = []
+    for texts in [read_references(plan).values(), *(own for _, own in by_method)]:
+        if distinct := sorted(set(texts)):
+            parts = made_by | {"texts": digest_of(distinct)}
+            shards.append((STORE.artefact("assessments", parts), distinct))
+    return shards
+
+
+class TextVectors:
+    """The scorer's unit vectors of the texts that an experiment generated or refers to."""
+
+    def __init__(self, receipt: Path) -> None:
+        self.model: str = read_receipt(receipt)["model"]
+        self._vectors: dict[str, np.ndarray] = {}
+        # A text in several shards gets one vector, so that a copy of a source is exactly it.
+        for shard in reversed(verified_artefacts(STORE, [receipt])):
+            stored = Embeddings([shard])
+            vectors = stored.at(np.arange(len(stored.ids))).reshape(len(stored.ids), -1)
+            self._vectors.update(
+                zip(stored.ids, normalise(vectors.astype(np.float32)), strict=True)
+            )
+
+    def __call__(self, texts: Iterable[str]) -> np.ndarray:
+        return np.array([self._vectors[text_digest(text)] for text in texts])

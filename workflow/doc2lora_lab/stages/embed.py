@@ -1,0 +1,109 @@
+"""Computes the embedding shards that the store lacks. With none to do, it loads no model."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from doc2lora_lab.corpora.buckets import bucket_ids, read_bucket
+from doc2lora_lab.corpora.tables import Corpus
+from doc2lora_lab.corpora.texts import render
+from doc2lora_lab.corpora.vectors import read_vectors
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.progress import Progress
+from doc2lora_lab.runner.layout import STORE
+from doc2lora_lab.stages.models import require_unchanged, runtime
+from doc2lora_lab.stages.shard_keys import Embedding, shards_of
+from doc2lora_lab.store.files import sha256_of
+from doc2lora_lab.store.locks import lock_missing
+from doc2lora_lab.store.receipts import write_receipt
+from doc2lora_lab.store.shards import write_shard
+
+Encoder = Callable[[list[dict[str, Any]]], np.ndarray]
+"""From papers to vectors [papers, layers, channels]."""
+Loader = Callable[[str], Any]
+"""From a device to the space, for a caller that has other uses for the model."""
+_Source = Callable[[str], tuple[list[str], np.ndarray]]
+"""From a bucket to its papers' ids and vectors."""
+
+# Full tensors are far larger than what is stored: 2 MB a paper for ICAE.
+_TEXTS_AT_ONCE = 1024
+
+
+def embed(
+    embedding: Embedding,
+    part: int,
+    parts: int,
+    device: str,
+    corpus: Path,
+    model: Path,
+    buckets: Path,
+    receipt: Path,
+    transforms: Sequence[Path] = (),
+    vectors: Sequence[Path] = (),
+    load: Loader | None = None,
+) -> None:
+    supplied = vectors[0] if vectors else None
+    if embedding.space.prefer_corpus_vectors and Corpus(corpus).has_rows("vectors"):
+        supplied = Corpus(corpus).path("vectors")
+    if supplied and supplied.is_dir():
+        raise InputError(f"{supplied} is a folder. Give one Parquet file of vectors.")
+    checksum = sha256_of(supplied) if supplied else None
+    shards = shards_of(embedding, model, buckets, part, parts, transforms, checksum)
+
+    if missing := {bucket: shard for bucket, shard in shards.items() if not shard.exists()}:
+        if supplied:
+            read, notes = _from_file(supplied, buckets, missing), {}
+        else:
+            require_unchanged(embedding.space, model)
+            read = _from_model(model_encoder(embedding, device, transforms, load), buckets)
+            notes = runtime(embedding.space, device)
+        name = f"Embedding {corpus.parent.name} with {embedding.space.label}, shards"
+        progress = Progress(name, len(missing))
+        for bucket, shard in missing.items():
+            with lock_missing(STORE, [shard]) as still_missing:
+                if still_missing:
+                    ids, made = read(bucket)
+                    write_shard(shard, ids, made, **notes)
+            progress.advance()
+    write_receipt(receipt, shards.values())
+
+
+def model_encoder(
+    embedding: Embedding, device: str, transforms: Sequence[Path], load: Loader | None = None
+) -> Encoder:
+    import torch
+
+    from doc2lora_lab.stages.fit import read_transform
+
+    space = (load or embedding.space.load)(device)
+    fitted = [transform for path in transforms if (transform := read_transform(path))]
+
+    def pooled(papers: list[dict[str, Any]]) -> np.ndarray:
+        texts = [render(embedding.template, paper["title"], paper["abstract"]) for paper in papers]
+        layers = space.pool(space.embed(texts, embedding.max_tokens))
+        if embedding.average_layers:
+            weighted = [transform.weigh_layers(layers, average=True) for transform in fitted]
+            layers = torch.cat([layers.mean(1, keepdim=True), *weighted], dim=1)
+        return layers.half().numpy()
+
+    return lambda papers: np.concatenate(
+        [pooled(papers[i : i + _TEXTS_AT_ONCE]) for i in range(0, len(papers), _TEXTS_AT_ONCE)]
+    )
+
+
+def _from_model(encode: Encoder, buckets: Path) -> _Source:
+    def read(bucket: str) -> tuple[list[str], np.ndarray]:
+        papers = read_bucket(buckets, bucket)
+        return [paper["paper_id"] for paper in papers], encode(papers)
+
+    return read
+
+
+def _from_file(path: Path, buckets: Path, wanted: Iterable[str]) -> _Source:
+    ids = {bucket: bucket_ids(buckets, bucket) for bucket in wanted}
+    # A cluster's /tmp is often small.
+    vectors = read_vectors(path, [p for own in ids.values() for p in own], scratch=buckets.parent)
+    shares = dict(zip(ids, np.split(vectors, np.cumsum([*map(len, ids.values())])), strict=False))
+    return lambda bucket: (ids[bucket], shares[bucket])

@@ -1,0 +1,69 @@
+"""One table of an experiment's generations, each with its request and without source text.
+
+Its columns are the planner's tags and:
+
+    method, method_label, model    the method's key and label, and the models behind it
+    text, raw                      the answer after and before clean-up
+    members, weights               the ids of the papers behind the point, and their weights
+    prompt, max_new_tokens, max_tokens, norm, match, scale, options, message, subject
+    key                            where the store keeps it
+"""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+
+from doc2lora_lab.methods.cleanup import clean
+from doc2lora_lab.methods.plans import read_entries, read_groups
+from doc2lora_lab.runner.layout import STORE
+from doc2lora_lab.stages.generation_keys import TEXT, generation, made_by
+from doc2lora_lab.stages.models import description
+from doc2lora_lab.store.files import atomic, read_json
+from doc2lora_lab.store.receipts import verified_artefacts
+
+FORMAT = 1
+_UNSET = {"max_tokens": None, "norm": "none", "match": None, "message": "", "subject": ""}
+_COLUMNS = [
+    *("text", "raw", "method_label", "model", "members", "weights", "prompt", "max_new_tokens"),
+    *("scale", "options", *_UNSET, "key"),
+]
+
+
+def collect(
+    labels: dict[str, str], plan: Path, models: list[Path], receipts: list[Path], table: Path
+) -> None:
+    """`labels` and `models` are those of the experiment's methods, in one order."""
+    answers = {a.key: read_json(a.folder / TEXT) for a in verified_artefacts(STORE, receipts)}
+    records = dict(zip(labels, models, strict=True))
+    makers = {method: made_by(record) for method, record in records.items()}
+    described = {method: description(record) for method, record in records.items()}
+    entries = read_entries(plan)
+    groups = read_groups(plan, (entry.parts["members"] for entry in entries), texts=False)
+    tags = list(dict.fromkeys(tag for entry in entries for tag in entry.tags))
+    if taken := {"method", *_COLUMNS}.intersection(tags):
+        raise ValueError(f"These tags are the names of columns: {sorted(taken)}")
+
+    rows = []
+    for entry in entries:
+        key, members = generation(makers[entry.method], entry).key, groups[entry.parts["members"]]
+        own = {
+            "method": entry.method,
+            "method_label": labels[entry.method],
+            "model": described[entry.method],
+            "text": clean(answers[key], entry.cleanup, entry.max_chars),
+            "raw": answers[key],
+            "members": members.ids,
+            "weights": members.weights,
+            "options": json.dumps(entry.parts.get("options", {})),
+            "key": key,
+        }
+        rows.append(_UNSET | entry.parts | entry.tags | own)
+    write_table(pd.DataFrame(rows, columns=["method", *tags, *_COLUMNS]), table)
+
+
+def write_table(frame: pd.DataFrame, path: Path, **notes: object) -> None:
+    """A Parquet file whose `attrs` hold its format and the notes, which must be JSON."""
+    frame.attrs = {"format": FORMAT, **notes}
+    with atomic(path) as temporary:
+        frame.to_parquet(temporary, index=False)

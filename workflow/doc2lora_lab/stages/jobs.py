@@ -1,0 +1,61 @@
+"""The embedding and fitting jobs that a config asks for, with each one's settings."""
+
+from doc2lora_lab.runner.stamps import Job
+from doc2lora_lab.settings.run import Settings
+from doc2lora_lab.stages.shard_keys import Embedding
+
+
+class EmbeddingJobs:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.training_corpus = settings.transform.corpus or next(iter(settings.corpora))
+
+    def embedding(self, space: str, corpus: str) -> Embedding:
+        settings = self._settings
+        return Embedding(
+            space=settings.spaces[space],
+            template=settings.template(space, corpus),
+            max_tokens=settings.token_limit(space, corpus),
+        )
+
+    def embeddings(self) -> dict[tuple[str, str, str], Job]:
+        """By space, corpus and papers: `all`, those `used`, or the `pool` that trains g_θ."""
+        settings, jobs = self._settings, dict[tuple[str, str, str], Job]()
+        for space, own in settings.active_spaces().items():
+            for corpus, entry in settings.active_corpora().items():
+                job = {"parts": entry.jobs, "device": settings.device}
+                plain = self.embedding(space, corpus)
+                stored = plain.model_copy(update={"average_layers": own.averages_layers})
+                for papers in dict.fromkeys(["all", entry.embed]):
+                    jobs[space, corpus, papers] = job | {"embedding": stored}
+                if own.averages_layers and corpus == self.training_corpus:
+                    jobs[space, corpus, "pool"] = job | {"embedding": plain}
+        return jobs
+
+    def variants(self, space: str) -> list[str]:
+        """The transforms that are fitted on a space."""
+        if not self._settings.has_vectors(space, self.training_corpus):
+            return []
+        controls = self._settings.benchmarks.controls
+        early = controls.retrain_before and space in controls.retrain_spaces
+        return ["adapted", "early"] if early else ["adapted"]
+
+    def fits(self) -> dict[tuple[str, str], Job]:
+        settings, transform = self._settings, self._settings.transform
+        recipe = transform.model_dump(include={"steps", "learning_rate", "temperature", "seed"})
+        min_tuples = {"adapted": 1, "early": settings.benchmarks.controls.min_early_tuples}
+        return {
+            (name, variant): {
+                "label": space.label,
+                "recipe": {
+                    **recipe,
+                    "batch_size": transform.batch_size_by_space.get(name, transform.batch_size),
+                    "average_layers": space.averages_layers,
+                },
+                "min_tuples": min_tuples[variant],
+                "checkpoint_every": transform.checkpoint_every,
+                "device": settings.device,
+            }
+            for name, space in settings.active_spaces().items()
+            for variant in self.variants(name)
+        }

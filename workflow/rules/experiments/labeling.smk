@@ -1,0 +1,168 @@
+# Cluster labels, their round robin and controls, and length as abstraction (appendix D).
+
+from doc2lora_lab.experiments.labeling.jobs import SCORES_BY_TABLE, LabelingJobs, WalkJobs
+
+labeling = LabelingJobs(settings)
+walk = WalkJobs(settings, labeling.main)
+
+LABELS = GENERATIONS.format(experiment="labeling")
+LABEL_SCORES = f"{RUN}/scores/labeling/{{name}}.parquet"
+
+generate_with("labeling", labeling.builders)
+generate_with("walk", walk.builders)
+
+
+use rule step as plan_labels with:
+    input:
+        stamp=stamps.once(
+            "experiments.labeling.requests.plan_labels",
+            builders=list(labeling.builders.values()),
+            main=labeling.main,
+            **labeling.clusters(),
+        ),
+        corpus=[NODE_CORPUS] if labeling.reads_corpus() else [],
+        central=central_members(labeling.builders.values()),
+    output:
+        plan=directory(PLAN.format(experiment="labeling")),
+    log:
+        f"{LOGS}/plan/labeling.log",
+
+
+use rule local_step as plan_walk with:
+    input:
+        stamp=stamps.once(
+            "experiments.labeling.requests.plan_walk",
+            builders=list(walk.builders.values()),
+            scales=settings.walk.scales,
+        ),
+        documents=walk.documents,
+    output:
+        plan=directory(PLAN.format(experiment="walk")),
+    log:
+        f"{LOGS}/plan/walk.log",
+
+
+if labeling.runs("round_robin"):
+
+    use rule local_step as ask_round_robin with:
+        input:
+            stamp=stamps.once(
+                "experiments.labeling.requests.ask_round_robin",
+                context=labeling.context(),
+                off_topic=settings.labeling.off_topic,
+            ),
+            generations=LABELS,
+        output:
+            questions=QUESTIONS.format(name="round_robin"),
+        log:
+            f"{LOGS}/questions/round_robin.log",
+
+
+if labeling.runs("incoherent"):
+    generate_with("incoherent", [labeling.main])
+
+    use rule step as plan_incoherent with:
+        input:
+            stamp=stamps.once(
+                "experiments.labeling.requests.plan_incoherent",
+                builder=labeling.builders[labeling.main],
+                size=settings.labeling.control.sample or settings.labeling.members.sample,
+                draws=settings.labeling.control.draws,
+                **labeling.clusters(),
+            ),
+            corpus=NODE_CORPUS,
+        output:
+            plan=directory(PLAN.format(experiment="incoherent")),
+        log:
+            f"{LOGS}/plan/incoherent.log",
+
+    use rule step as ask_belonging with:
+        input:
+            stamp=stamps.once(
+                "experiments.labeling.requests.ask_belonging",
+                titles=settings.labeling.control.titles,
+                seed=settings.labeling.members.seed,
+            ),
+            corpus=NODE_CORPUS,
+            generations=GENERATIONS.format(experiment="incoherent"),
+        output:
+            questions=QUESTIONS.format(name="incoherent"),
+        log:
+            f"{LOGS}/questions/incoherent.log",
+
+
+def label_score_inputs(wildcards):
+    """Scores that cannot be had need no input, and are an empty table."""
+    if not labeling.runs(wildcards.name):
+        return {}
+    if wildcards.name == "similarity":
+        return {"generations": LABELS, "assessment": ASSESSMENT.format(experiment="labeling")}
+    if wildcards.name == "round_robin":
+        return {"generations": LABELS, "verdicts": verdicts_of("round_robin")}
+    if wildcards.name == "incoherent":
+        generations = GENERATIONS.format(experiment="incoherent")
+        return {"generations": generations, "verdicts": verdicts_of("incoherent")}
+    if wildcards.name == "length":
+        embeddings = embeddings_of(labeling.main_space, labeling.corpus)
+        return {"generations": LABELS, "corpus": NODE_CORPUS, "embeddings": embeddings}
+    return {"generations": LABELS}
+
+
+SCORE_STAMPS = {name: stamps.once(step, **job) for name, (step, job) in labeling.scorings().items()}
+
+
+use rule step as score_labels with:
+    input:
+        unpack(label_score_inputs),
+        stamp=lambda wildcards: SCORE_STAMPS[wildcards.name],
+    output:
+        scores=LABEL_SCORES,
+    log:
+        f"{LOGS}/score/labeling.{{name}}.log",
+    wildcard_constraints:
+        name=one_of(SCORE_STAMPS),
+
+
+use rule local_step as summarise_labels with:
+    input:
+        stamp=stamps.each(
+            "experiments.labeling.tables.summarise",
+            "name",
+            {
+                name: {"context": labeling.context(*scores)}
+                for name, scores in SCORES_BY_TABLE.items()
+            },
+        ),
+        scores=lambda wildcards: expand(LABEL_SCORES, name=SCORES_BY_TABLE[wildcards.name]),
+    output:
+        summary=SUMMARY,
+    log:
+        f"{LOGS}/summarise/{{name}}.log",
+    wildcard_constraints:
+        name=one_of(SCORES_BY_TABLE),
+
+
+use rule local_step as summarise_walk with:
+    input:
+        stamp=stamps.once("experiments.labeling.tables.summarise_walk", **walk.summaries),
+        generations=GENERATIONS.format(experiment="walk"),
+    output:
+        table11=SUMMARY.format(name="table11"),
+        all_methods=SUMMARY.format(name="magnitude_walk"),
+        figure1d=SUMMARY.format(name="figure1d"),
+    log:
+        f"{LOGS}/summarise/walk.log",
+
+
+use rule local_step as draw_figure1 with:
+    input:
+        stamp=stamps.once(
+            "experiments.labeling.figure.draw",
+            colours=settings.colours(),
+            plotted=[settings.methods[name].label for name in settings.mixing.methods],
+        ),
+        summaries=panels_of("figure1"),
+    output:
+        files=figure_files("figure1"),
+    log:
+        f"{LOGS}/render/figure1.log",

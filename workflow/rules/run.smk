@@ -1,0 +1,37 @@
+# What surrounds the jobs: their stamps, the run's lock and this machine's GPUs.
+
+import logging
+import os
+
+from doc2lora_lab.runner import run_lock
+from doc2lora_lab.runner.kept_config import keep_config
+from doc2lora_lab.scheduling.resources import LOCAL_GPU, JobResources
+
+
+rule write_stamps:
+    output:
+        stamps.missing(),
+    localrule: True
+    run:
+        stamps.write(output)
+
+
+# On a full disk, each line that Snakemake cannot add to its log would print a traceback.
+logging.raiseExceptions = False
+
+if GIVEN.in_job:
+    os.environ.update(directives.job_resources.environment())
+    with exit_on_input_error():
+        run_lock.join()
+elif GIVEN.is_controller:
+    run_lock.clear_stale_locks(settings.name, snakemake_internals.lock_files(RUN))
+    if local_gpus := JobResources(settings).local_gpus:
+        snakemake_internals.limit_resource(workflow, LOCAL_GPU, local_gpus)
+
+
+onstart:
+    with exit_on_input_error():
+        run_lock.take_over(settings.name)
+    keep_config(RUN, GIVEN.config_files, GIVEN.config_overrides, config)
+    os.environ.update(directives.job_resources.environment())
+    snakemake_internals.lift_default_rate_limit(workflow)
