@@ -78,7 +78,7 @@ def run(folder: Path) -> Usage:
                         samples.append((step, job.pid, cpu, anonymous_memory(job)))
     after = os.times()
     scores = pd.read_csv(folder / "results/scale/tables/table2.csv").dropna(subset="sd")
-    if missing := set(task.label for task in TASKS.values()) - set(
+    if missing := {task.label for task in TASKS.values()} - set(
         scores["row"].str.partition(":")[0]
     ):
         sys.exit(f"Table 2 has no scores for {', '.join(sorted(missing))}. Try more papers.")

@@ -34,7 +34,7 @@ class Encoder:
 
     def __init__(self, choice: Choice, scratch: Path, adapted: bool = False) -> None:
         self.choice, self._scratch = choice, scratch
-        self._plan = EmbeddingJobs(choice.settings)
+        self._jobs = EmbeddingJobs(choice.settings)
         self._transform = choice.transform("adapted") if adapted else None
 
     @cached_property
@@ -74,8 +74,8 @@ class Encoder:
         record = self.record
         papers.announce()
         averaged, files = choice.space.averages_layers, choice.space.vector_files()
-        embedding = self._plan.embedding(choice.space_name, choice.corpus_name)
-        variants = self._plan.variants(choice.space_name) if averaged else []
+        embedding = self._jobs.embedding(choice.space_name, choice.corpus_name)
+        variants = self._jobs.variants(choice.space_name) if averaged else []
         embed(
             embedding.model_copy(update={"average_layers": averaged}),
             part=0,
