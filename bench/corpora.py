@@ -77,6 +77,14 @@ class Works:
             lines = self._lines(order[start : start + _WORKS_PER_PART], titles, texts, byline)
             data = "".join(lines).encode()
             (folder / f"part_{number:04}.gz").write_bytes(igzip.compress(data, 2))
+        files = [
+            {
+                "url": part.relative_to(root).as_posix(),
+                "meta": {"content_length": part.stat().st_size},
+            }
+            for part in sorted(folder.iterdir())
+        ]
+        (folder.parent / "manifest.json").write_text(json.dumps({"files": files}))
 
     def write_vectors(self, path: Path) -> None:
         centres = self._rng.standard_normal((self.community[-1] + 1, _WIDTH))

@@ -47,6 +47,8 @@ def serve(load: Callable[..., Any]) -> None:
 
 def in_batches(function: Callable[[Any], Any], items: Any, size: int) -> list[Any]:
     """The results of `size` items at a time, or of fewer once the device has run out of memory."""
+    import torch
+
     results, start = [], 0
     while start < len(items):
         batch = items[start : start + size]
@@ -54,7 +56,11 @@ def in_batches(function: Callable[[Any], Any], items: Any, size: int) -> list[An
             results.append(function(batch))
             start += len(batch)
         except RuntimeError as error:
-            if "out of memory" not in str(error) or len(batch) == 1:
+            # MPS has no type of error for this, so there a smaller batch is tried after any.
+            full = (
+                isinstance(error, torch.cuda.OutOfMemoryError) or torch.backends.mps.is_available()
+            )
+            if not full or len(batch) == 1:
                 raise
             size = len(batch) // 2
     return results

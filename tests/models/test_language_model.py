@@ -149,7 +149,7 @@ def test_batches_cover_every_row_once_within_the_memory_there_is(lengths, budget
 
 def test_a_row_that_never_fits_is_reported():
     def work(rows):
-        raise RuntimeError("MPS backend out of memory")
+        raise torch.OutOfMemoryError
 
     with pytest.raises(InputError, match="single text of 9 tokens"):
         list(run_batches(work, [9, 3], 100))

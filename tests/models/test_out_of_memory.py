@@ -8,6 +8,7 @@ import torch
 from support import tiny_encoders
 
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.models.batching import shrinking
 from doc2lora_lab.models.text_encoder import TextEncoder
 from doc2lora_lab.resources import workflow_root
 from doc2lora_lab.transform.model import Transform
@@ -50,3 +51,27 @@ def test_training_names_the_setting_instead(tmp_path, monkeypatch):
             torch.device("cpu"),
             tmp_path / "checkpoint.pt",
         )
+
+
+def failing_above(most, error):
+    def work(size):
+        if size > most:
+            raise error
+
+    return work
+
+
+def test_the_type_of_an_error_decides_and_not_its_words(monkeypatch):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    from_cuda = torch.AcceleratorError("reworded")
+    from_cuda.error_code = 2
+    assert shrinking(failing_above(3, from_cuda), 8) == (None, 2)
+    with pytest.raises(RuntimeError, match="no column"):
+        shrinking(failing_above(3, RuntimeError("no column 'out of memory'")), 8)
+
+
+def test_on_mps_any_failure_gets_smaller_batches_and_a_lasting_one_is_passed_on(monkeypatch):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert shrinking(failing_above(3, RuntimeError()), 8) == (None, 2)
+    with pytest.raises(RuntimeError, match="its own words"):
+        shrinking(failing_above(0, RuntimeError("its own words")), 8)

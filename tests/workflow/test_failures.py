@@ -140,7 +140,7 @@ def test_a_full_disk_is_named_and_loses_one_shard(
             resource.prlimit(job, resource.RLIMIT_FSIZE, (100, 100))
         marker.rename(small_disk / "released")
         output = started.finish(succeeds=False)
-    assert "Error: The disk is full (" in output and "Traceback" not in output, output
+    assert "he disk is full" in output and "Traceback" not in output, output
     assert len(run.stored("embeddings")) == 1
 
     filler.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""The one kind of failure that is the user's to fix."""
+"""The failures that are the user's to fix."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,6 +6,14 @@ from contextlib import contextmanager
 
 class InputError(ValueError):
     """A file, setting or download is wrong. Commands print the message without a traceback."""
+
+
+class SettingError(InputError):
+    """A file can be read once a setting says how. Commands word the advice for their options."""
+
+    def __init__(self, problem: str, advice: str, *, setting: str) -> None:
+        super().__init__(f"{problem} {advice}")
+        self.problem, self.setting = problem, setting
 
 
 def first_line(error: BaseException) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from doc2lora_lab.errors import InputError
+from doc2lora_lab.errors import InputError, SettingError
 
 Citations = Annotated[Path | None, typer.Option(help="A table of citing and cited ids.")]
 Columns = Annotated[
@@ -26,14 +26,16 @@ DayFirst = Annotated[
 Encoding = Annotated[str, typer.Option(help="The encoding of text files.")]
 Sheet = Annotated[str | None, typer.Option(help="The workbook's sheet of papers.")]
 
-_AS_OPTIONS = {
-    "map it in the settings": "give --column FIELD=NAME",
-    "map `id` to another column": "give --column id=NAME",
-    "map `year` to another column": "give --column year=NAME",
-    "Set `day_first` to true or false": "Give --day-first or --month-first",
-    "`author_separator`": "--author-separator",
-    "`encoding`": "--encoding",
-    "`sheet`": "--sheet",
+_ADVICE = {
+    "columns": "Rename the column, or give --column FIELD=NAME.",
+    "columns.id": "Give each paper its own id, or give --column id=NAME.",
+    "columns.year": "Write four-digit years or dates like 2024-01-31, or give --column year=NAME.",
+    "day_first": "Give --day-first or --month-first, or write dates as 2024-01-31.",
+    "author_separator": "Put semicolons between people, or set --author-separator to ',' "
+    "(John Smith, Kim Lee) or 'and' (Smith, John and Lee, Kim).",
+    "encoding": "Save it as UTF-8 (in Excel, 'CSV UTF-8'), or give its --encoding, such as cp1252 "
+    "or utf-16.",
+    "sheet": "Choose the sheet of papers with --sheet.",
 }
 
 
@@ -42,11 +44,8 @@ def advising_options() -> Iterator[None]:
     """The readers' advice names a config's keys, for which these options stand."""
     try:
         yield
-    except InputError as error:
-        message = str(error)
-        for setting, option in _AS_OPTIONS.items():
-            message = message.replace(setting, option)
-        raise InputError(message) from error
+    except SettingError as error:
+        raise InputError(f"{error.problem} {_ADVICE[error.setting]}") from error
 
 
 def column_mapping(options: list[str] | None) -> dict[str, str | None]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import shutil
 import zipfile
 from dataclasses import replace
@@ -15,7 +14,7 @@ from doc2lora_lab.corpora.own.columns import TableFormat, open_papers
 from doc2lora_lab.corpora.own.papers import read_own_papers
 from doc2lora_lab.corpora.readers.tabular import name_key
 from doc2lora_lab.corpora.tables import Corpus
-from doc2lora_lab.errors import InputError
+from doc2lora_lab.errors import InputError, SettingError
 from doc2lora_lab.progress import say
 from doc2lora_lab.rendering.escaping import terminal
 from doc2lora_lab.runner.layout import RESULTS
@@ -50,10 +49,8 @@ class Papers:
             if by is not None:
                 form, self._values = _with_column(path, form, by)
             _read(path, form, settings.shards, folder)
-        except InputError as error:
+        except SettingError as error:
             # The readers' advice names settings, for which these commands have no options.
-            if not re.search("`|the settings", str(error)):
-                raise
             where = "Settings go in a --config, which `doc2lora-lab init` writes."
             raise InputError(f"{error} {where}") from error
         self.manifest, self.buckets = folder / _MANIFEST, folder / _BUCKETS

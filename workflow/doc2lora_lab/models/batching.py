@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.models.devices import is_out_of_memory
 from doc2lora_lab.progress import say
 
 T = TypeVar("T")
@@ -44,8 +45,9 @@ def shrinking(work: Callable[[int], T], size: int, tokens: int | None = None) ->
         try:
             return work(size), size
         except RuntimeError as error:
-            # MPS has no error class of its own for this.
-            if not isinstance(error, torch.OutOfMemoryError) and "out of memory" not in str(error):
+            # MPS has no type of error for this, so there a smaller batch is tried after any.
+            worth_a_try = size > 1 and torch.backends.mps.is_available()
+            if not (is_out_of_memory(error) or worth_a_try):
                 raise
             if size == 1:
                 length = f" of {tokens:,} tokens" if tokens else ""

@@ -10,6 +10,7 @@ from transformers import AutoConfig, AutoTokenizer
 
 from doc2lora_lab.errors import InputError, first_line
 from doc2lora_lab.models.attention import tune_for_cpu
+from doc2lora_lab.models.devices import is_out_of_memory
 
 # What damaged weights raise, or weights of other sizes than their config's.
 LOAD_ERRORS = (OSError, ValueError, RuntimeError, EOFError, SafetensorError, pickle.UnpicklingError)
@@ -39,7 +40,7 @@ def read_model(
         )
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     except LOAD_ERRORS as error:
-        if "out of memory" in str(error):
+        if is_out_of_memory(error):
             raise InputError(
                 f"The model in {folder} does not fit on {device} in {dtype}. Use a device with "
                 "more memory, or run fewer jobs on it."

@@ -1,12 +1,14 @@
 """Encoders that sentence-transformers loads: SBERT, SPECTER, Instructor, EmbeddingGemma, GTE."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from doc2lora_lab.errors import InputError, first_line
 from doc2lora_lab.models import hub
+from doc2lora_lab.store.files import read_json
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -63,7 +65,7 @@ class TextEncoder:
                 model_kwargs={"dtype": precision},
             )
         except LOAD_ERRORS as error:
-            if "trust_remote_code" in str(error):
+            if _needs_own_code(folder):
                 raise InputError(
                     f"{model} needs code of its own, which is never run. Name a copy that "
                     "transformers supports (for GTE, under alibaba-nlp-community), or load it "
@@ -153,3 +155,18 @@ def _token_limit(encoder: Any) -> int:
         limits.append(table.num_embeddings - unused)
     # A tokenizer without a limit reports 1e30.
     return min(limits) if min(limits) < 10**9 else _NO_TOKEN_LIMIT
+
+
+def _needs_own_code(folder: Path) -> bool:
+    """Whether its files name a model or a module that the libraries do not have."""
+    from transformers import CONFIG_MAPPING
+
+    damaged = suppress(OSError, ValueError, KeyError, TypeError)
+    with damaged:
+        config = read_json(folder / "config.json")
+        if "auto_map" in config and config.get("model_type") not in CONFIG_MAPPING:
+            return True
+    with damaged:
+        modules = read_json(folder / "modules.json")
+        return any(not module["type"].startswith("sentence_transformers.") for module in modules)
+    return False

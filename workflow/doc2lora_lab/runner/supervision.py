@@ -3,12 +3,12 @@
 import errno
 import os
 import platform
-import re
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from doc2lora_lab.errors import InputError
+from doc2lora_lab.errors import InputError, first_line
 from doc2lora_lab.runner import run_lock
 from doc2lora_lab.runner.gpus import own_gpu
 from doc2lora_lab.runner.layout import RESULTS
@@ -18,8 +18,9 @@ GIVEN_GPU = "DOC2LORA_LAB_GPU"
 GPU_ONLY = "DOC2LORA_LAB_GPU_ONLY"
 """Set where models belong on GPUs, so that even a job that was given none never uses the CPU."""
 
-_NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
-_NUMPY_SHORT_WRITE = re.compile(r"\d+ requested and \d+ written")
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_FILE_ERRORS = {"duckdb": "IOException", "safetensors": "SafetensorError"}
+"""What these libraries raise for any failure to read or write, with no number for its cause."""
 
 
 @contextmanager
@@ -38,7 +39,7 @@ def supervised(device: str | None) -> Iterator[dict[str, str]]:
     except Exception as error:
         if cause := _lack_of_room(error):
             raise InputError(
-                f"The disk is full ({cause}). Make room for {Path(RESULTS).absolute()}, the "
+                f"{cause} room for {Path(RESULTS).absolute()}, the "
                 "model cache and temporary files, then run again: all that was finished is kept."
             ) from error
         raise
@@ -55,13 +56,17 @@ def _require_cuda() -> None:
         )
 
 
-def _lack_of_room(error: BaseException | None) -> str | None:
-    """Arrow, DuckDB, safetensors and torch raise errors of their own, which quote the system's."""
-    while error is not None:
-        for cause in _NO_ROOM:
-            if cause in str(error):
-                return cause.lower()
-        if isinstance(error, OSError) and _NUMPY_SHORT_WRITE.search(str(error)):
-            return "a write was cut short"
-        error = error.__cause__ or error.__context__
+def _lack_of_room(error: BaseException) -> str | None:
+    """How the message begins, if a full disk is the cause or may be."""
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, OSError) and cause.errno in _NO_ROOM:
+            return f"The disk is full ({os.strerror(cause.errno).lower()}). Make"
+        cause = cause.__cause__ or cause.__context__
+    kinds = [getattr(sys.modules[m], name) for m, name in _FILE_ERRORS.items() if m in sys.modules]
+    # NumPy's short write is a plain OSError without a number.
+    if type(error) in kinds or (type(error) is OSError and error.errno is None):
+        return (
+            f"A file could not be written or read ({first_line(error)}). If the disk is full, make"
+        )
     return None

@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 import httpx
 import msgspec
+import tenacity
 
 from doc2lora_lab.corpora.database import database
 from doc2lora_lab.corpora.funnel import Funnel
@@ -33,6 +34,10 @@ _VALUES_PER_FILTER = 100
 _SECONDS_BETWEEN_REQUESTS = 0.011
 _FILTER_BYTES = 3300
 _RETRY_SECONDS = (1, 4, 15, 60, 120)
+
+
+class _PassingError(Exception):
+    """A failure that waiting may cure."""
 
 
 class _Meta(msgspec.Struct):
@@ -150,23 +155,36 @@ def _recall(path: Path) -> _Kept | None:
 
 
 def _ask(client: httpx.Client, parameters: dict[str, str]) -> _Page:
-    for wait in (_SECONDS_BETWEEN_REQUESTS, *_RETRY_SECONDS):
-        time.sleep(wait)
-        try:
-            with client.stream("GET", "/works", params=parameters) as response:
-                body = bytearray()
-                for chunk in response.iter_bytes():
-                    body += chunk
-                    check_size(len(body), "A page from OpenAlex")
-            if response.is_success:
-                return decode(_PAGE, bytes(body))
-            _stop_if_final(response, body.decode(errors="replace"))
-            problem = f"HTTP {response.status_code}"
-        except httpx.RequestError as error:
-            problem = type(error).__name__
-        except BadRecord as error:
-            problem = f"a reply that is not a page: {error.reason}"
-    raise InputError(f"OpenAlex keeps failing ({problem}). Run again to continue from this page.")
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(_PassingError),
+        wait=tenacity.wait_chain(*map(tenacity.wait_fixed, _RETRY_SECONDS)),
+        stop=tenacity.stop_after_attempt(1 + len(_RETRY_SECONDS)),
+        reraise=True,
+    )
+    time.sleep(_SECONDS_BETWEEN_REQUESTS)
+    try:
+        return retrying(_request, client, parameters)
+    except _PassingError as error:
+        raise InputError(
+            f"OpenAlex keeps failing ({error}). Run again to continue from this page."
+        ) from None
+
+
+def _request(client: httpx.Client, parameters: dict[str, str]) -> _Page:
+    try:
+        with client.stream("GET", "/works", params=parameters) as response:
+            body = bytearray()
+            for chunk in response.iter_bytes():
+                body += chunk
+                check_size(len(body), "A page from OpenAlex")
+        if response.is_success:
+            return decode(_PAGE, bytes(body))
+    except httpx.RequestError as error:
+        raise _PassingError(type(error).__name__) from error
+    except BadRecord as error:
+        raise _PassingError(f"a reply that is not a page: {error.reason}") from error
+    _stop_if_final(response, body.decode(errors="replace"))
+    raise _PassingError(f"HTTP {response.status_code}")
 
 
 def _stop_if_final(response: httpx.Response, body: str) -> None:

@@ -22,7 +22,7 @@ from doc2lora_lab.corpora.openalex.selection import Query, Selection
 from doc2lora_lab.corpora.openalex.works import INDEX, WORKS, index_row, work_row, write_rows
 from doc2lora_lab.corpora.readers.records import BadRecord
 from doc2lora_lab.corpora.tuples import draw_tuples
-from doc2lora_lab.errors import InputError
+from doc2lora_lab.errors import InputError, first_line
 from doc2lora_lab.progress import Progress, say
 from doc2lora_lab.store.files import atomic
 
@@ -156,7 +156,7 @@ def _load_removals(db: duckdb.DuckDBPyConnection, paths: Sequence[Path]) -> None
                 [str(path)],
             )
         except duckdb.Error as error:
-            cause = str(error).partition("\n")[0]
+            cause = first_line(error)
             raise InputError(f"{path} cannot be read ({cause}). Download it again.") from error
 
 

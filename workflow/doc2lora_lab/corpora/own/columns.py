@@ -10,7 +10,7 @@ from doc2lora_lab.corpora.funnel import Funnel
 from doc2lora_lab.corpora.readers.dates import day_comes_first
 from doc2lora_lab.corpora.readers.lists import AuthorSurvey
 from doc2lora_lab.corpora.readers.tabular import Table
-from doc2lora_lab.errors import InputError
+from doc2lora_lab.errors import InputError, SettingError
 
 
 def _spellings(**fields: str) -> dict[str, list[str]]:
@@ -102,15 +102,19 @@ def survey(table: Table, form: TableFormat) -> Conventions:
                 dates.setdefault(record.text(name)[:12], record.location)
     separator = form.author_separator or authors.separator()
     if separator is None:
-        raise InputError(
+        raise SettingError(
             f"{table.path.name}: in authors such as {authors.doubtful[:80]!r}, a comma may part "
-            "two people or a surname from a given name. Put semicolons between people, or set "
-            "`author_separator` to ',' (John Smith, Kim Lee) or 'and' (Smith, John and Lee, Kim)."
+            "two people or a surname from a given name.",
+            "Put semicolons between people, or set `author_separator` to ',' (John Smith, Kim Lee) "
+            "or 'and' (Smith, John and Lee, Kim).",
+            setting="author_separator",
         )
     day_first = day_comes_first(dates) if form.day_first is None else form.day_first
     if isinstance(day_first, str):
-        raise InputError(
+        raise SettingError(
             f"{table.path.name}, {dates[day_first]}: the date {day_first!r} may start with the "
-            "day or the month. Set `day_first` to true or false, or write dates as 2024-01-31."
+            "day or the month.",
+            "Set `day_first` to true or false, or write dates as 2024-01-31.",
+            setting="day_first",
         )
     return Conventions(separator, r"[,\n]" if keywords_by_comma else r"[;|\n]", day_first)

@@ -14,7 +14,7 @@ from doc2lora_lab.corpora.identifiers import bare_doi_sql
 from doc2lora_lab.corpora.own.columns import TableFormat, open_citations, open_papers, survey
 from doc2lora_lab.corpora.own.records import CITATION, PAPER, citation_records, paper_records
 from doc2lora_lab.corpora.writer import write_corpus
-from doc2lora_lab.errors import InputError
+from doc2lora_lab.errors import InputError, SettingError
 
 _ROWS_PER_BATCH = 4096
 
@@ -140,10 +140,11 @@ def _drop_repeats(connection: duckdb.DuckDBPyConnection, papers: Path, funnel: F
     clashes = [(location, paper) for location, paper, clash in repeats if clash]
     ((kept,),) = connection.sql("SELECT count(*) FROM records").fetchall()
     if len(clashes) > kept / 10:
-        raise InputError(
+        raise SettingError(
             f"{papers.name}, {clashes[0][0]}: the id {clashes[0][1][:80]!r} belongs to papers with "
-            f"different titles ({len(clashes):,} such rows in all). Give each paper its own id, "
-            "or map `id` to another column."
+            f"different titles ({len(clashes):,} such rows in all).",
+            "Give each paper its own id, or map `id` to another column.",
+            setting="columns.id",
         )
     for location, _, clash in repeats:
         reason = "id of a paper with another title" if clash else "duplicate"

@@ -15,7 +15,7 @@ from doc2lora_lab.corpora.own.columns import TOPIC, Conventions
 from doc2lora_lab.corpora.readers.dates import YearMonth, month_of, year_month
 from doc2lora_lab.corpora.readers.lists import author_names, items, present
 from doc2lora_lab.corpora.readers.tabular import Cell, Record, Table
-from doc2lora_lab.errors import InputError
+from doc2lora_lab.errors import InputError, SettingError
 
 _TOPIC = pa.struct(
     {"scheme": pa.string(), "rank": pa.int32(), "topic": pa.string(), "key": pa.string()}
@@ -72,9 +72,10 @@ def paper_records(
         paper["topics"] = list(_topics(record, conventions))
         yield paper | {"digest": _digest(paper), "location": record.location}
     if undated > dated:
-        raise InputError(
-            f"{table.path.name}, {example} is not a year or a date, like most in its column. "
-            "Write four-digit years or dates such as 2024-01-31, or map `year` to another column."
+        raise SettingError(
+            f"{table.path.name}, {example} is not a year or a date, like most in its column.",
+            "Write four-digit years or dates such as 2024-01-31, or map `year` to another column.",
+            setting="columns.year",
         )
 
 

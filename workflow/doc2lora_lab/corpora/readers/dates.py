@@ -1,4 +1,8 @@
-"""Years and months, from dates in the spellings that exports and spreadsheets use."""
+"""Years and months, from dates in the spellings that exports and spreadsheets use.
+
+Papers' dates are often partial or ranges. dateutil refuses PubMed's "2019 Jan-Feb", and reads
+"15-19 June 2019" as a day of 2015.
+"""
 
 import functools
 import re

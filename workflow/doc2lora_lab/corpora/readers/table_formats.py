@@ -1,4 +1,8 @@
-"""The rows of delimited text, Excel, JSON Lines and Parquet files, before columns have meaning."""
+"""The rows of delimited text, Excel, JSON Lines and Parquet files, before columns have meaning.
+
+Delimited text goes through `csv`, once for each separator, and `tabular` picks the reading whose
+header it knows. The sniffers of `csv` and DuckDB go by shape, and fail on a title above the header.
+"""
 
 import csv
 import gzip
@@ -16,7 +20,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
-from doc2lora_lab.errors import InputError
+from doc2lora_lab.errors import InputError, SettingError, first_line
 
 MAX_RECORD_CHARACTERS = 16_000_000
 MAX_NESTING = 32
@@ -71,7 +75,7 @@ def readable(path: Path, kind: str) -> Iterator[None]:
     try:
         yield
     except damage as error:
-        cause = str(error).partition("\n")[0]
+        cause = first_line(error)
         raise InputError(
             f"{path.name} cannot be read as {kind} ({cause}). Check that the file is complete "
             "and that its extension names its format."
@@ -88,9 +92,11 @@ def _lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
                     raise too_long(path, f"line {number}")
                 yield number, line.lstrip("\ufeff")
     except (UnicodeError, LookupError) as error:
-        raise InputError(
-            f"{path.name} cannot be read as {encoding} text. Save it as UTF-8 (in Excel, "
-            "'CSV UTF-8'), or give its `encoding`, such as cp1252 or utf-16."
+        raise SettingError(
+            f"{path.name} cannot be read as {encoding} text.",
+            "Save it as UTF-8 (in Excel, 'CSV UTF-8'), or give its `encoding`, such as cp1252 or "
+            "utf-16.",
+            setting="encoding",
         ) from error
 
 
@@ -141,10 +147,11 @@ def _quoted(
     path: Path, number: int, line: str, lines: Iterator[tuple[int, str]], delimiter: str
 ) -> list[str] | None:
     """The record that starts at `line`, or None if that one line has a stray quote mark."""
-    size = len(line)
+    size, left_open = len(line), False
 
     def following() -> Iterator[str]:
-        nonlocal size
+        nonlocal size, left_open
+        left_open = True
         for _, more in lines:
             size += len(more)
             if size > MAX_RECORD_CHARACTERS:
@@ -157,7 +164,7 @@ def _quoted(
     try:
         return next(reader)
     except csv.Error as error:
-        if size == len(line) and "unexpected end" not in str(error):
+        if not left_open:
             return None
         raise InputError(
             f"{path.name}, line {number}: a quote mark opens a cell and is not properly closed. "
@@ -210,11 +217,13 @@ def _sheet(path: Path, book: CalamineWorkbook, name: str) -> CalamineSheet:
     try:
         return book.get_sheet_by_name(name)
     except CalamineError as error:
-        if "limit exceeded" not in str(error):
-            raise
-        raise InputError(
-            f"{path.name}: the sheet {name!r} spans too many cells ({error}). Delete stray cells "
-            "far from the table (Ctrl+End goes to the last), or choose another `sheet`."
+        # The library has one type for a damaged sheet and for one that spans too many cells.
+        raise SettingError(
+            f"{path.name}: the sheet {name!r} is damaged or spans too many cells "
+            f"({first_line(error)}). Delete stray cells far from the table (Ctrl+End goes to the "
+            "last), and save it again.",
+            "If the table is on another sheet, choose it with `sheet`.",
+            setting="sheet",
         ) from error
 
 

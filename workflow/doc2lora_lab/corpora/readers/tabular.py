@@ -15,7 +15,7 @@ from doc2lora_lab.corpora.readers.table_formats import (
     layouts,
     too_long,
 )
-from doc2lora_lab.errors import InputError
+from doc2lora_lab.errors import InputError, SettingError
 
 # Terminal colours, control characters, zero-width spaces and halves of surrogate pairs.
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff\ud800-\udfff]")
@@ -66,10 +66,11 @@ class Table:
             found = {field: [position] for position, field in enumerate(required)}
         elif missing:
             names = ", ".join(name.strip()[:30] for name in layout.header[:30] if name.strip())
-            raise InputError(
+            raise SettingError(
                 f"{path.name} has no {missing[0]} column: none is named "
-                f"{' or '.join(map(repr, spellings[missing[0]][:4]))} (it has: {names}). "
-                "Rename the column, or map it in the settings."
+                f"{' or '.join(map(repr, spellings[missing[0]][:4]))} (it has: {names}).",
+                "Rename the column, or map it in the settings.",
+                setting="columns",
             )
         for field, positions in found.items():
             if len(positions) > 1:
@@ -123,9 +124,10 @@ class Table:
             # The first row of several cells is the one to show in the message.
             best = [layout for layout in best if _filled(layout) > 1] or best
         elif len(sheets := sorted({layout.sheet for layout in best})) > 1:
-            raise InputError(
-                f"{self.path.name} has such a table in each of the sheets {sheets}. "
-                "Choose one with `sheet`, or put the rows in one sheet."
+            raise SettingError(
+                f"{self.path.name} has such a table in each of the sheets {sheets}.",
+                "Choose one with `sheet`, or put the rows in one sheet.",
+                setting="sheet",
             )
         return min(best, key=lambda layout: (layout.start, -_filled(layout)))
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import httpx
 
-from doc2lora_lab.errors import InputError
+from doc2lora_lab.errors import InputError, first_line
 from doc2lora_lab.progress import Progress
 from doc2lora_lab.store.files import atomic
 
@@ -29,7 +29,8 @@ def download(url: str, destination: Path) -> None:
                 if megabytes:
                     progress.advance()
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        cause = str(error).partition("\n")[0].partition(" for url")[0] or type(error).__name__
+        refused = error.response if isinstance(error, httpx.HTTPStatusError) else None
+        cause = f"{refused.status_code} {refused.reason_phrase}" if refused else first_line(error)
         raise InputError(
             f"Could not download {url} ({cause}). Check the network and run again, or fetch the "
             "subset on another machine and give its `folder`."

@@ -163,8 +163,9 @@ class Run:
             "trainee": self._trainee.state_dict(),
             "optimizers": [optimizer.state_dict()["state"] for optimizer in self._optimizers],
         }
-        with atomic(path) as temporary:
-            torch.save(state, temporary)
+        # Through Python's own file, a full disk is an OSError.
+        with atomic(path) as temporary, temporary.open("wb") as stream:
+            torch.save(state, stream)
 
     def restore(self, path: Path) -> None:
         state = torch.load(path, map_location="cpu", weights_only=True)
