@@ -1,0 +1,98 @@
+"""What the first release stored still serves: `make.py` made the archive with that release."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.mock_endpoint import mock_endpoint
+from support.runs import Run
+from typer.testing import CliRunner
+
+from doc2lora_lab.cli import app
+
+TABLES = ["table2", "table4", "table5", "pooling", "mixing_slopes", "actpatch_sweep", "table11"]
+KEYS = {
+    "embeddings": 20,
+    "transforms": 2,
+    "points": 3,
+    "generations": 80,
+    "assessments": 5,
+    "pooling": 1,
+    "latents": 6,
+    "verdicts": 3,
+}
+
+
+@pytest.fixture
+def released(tmp_path, monkeypatch, python):
+    with tarfile.open(Path(__file__).with_name("ccec865.tar.xz")) as archive:
+        archive.extractall(folder := tmp_path / "another place", filter="data")
+    monkeypatch.chdir(folder)
+    return Run(folder, [Path("config.yaml")], "run", python)
+
+
+def command(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def stored():
+    """Every file of every artefact and journal, with its bytes."""
+    folders = [folder for kind in KEYS for folder in Path("results/store", kind).iterdir()]
+    assert len(folders) == sum(KEYS.values())
+    return {file: file.read_bytes() for folder in folders for file in folder.iterdir()}
+
+
+def assert_same_tables(run, expected):
+    for name in TABLES:
+        # Another processor may round otherwise.
+        pd.testing.assert_frame_equal(run.cells(name), expected[name], atol=1e-5, obj=name)
+
+
+def test_its_run_is_rebuilt_from_its_store(released):
+    before, tables = stored(), {name: released.cells(name) for name in TABLES}
+    for name in TABLES:
+        released.path(f"tables/{name}.csv").unlink()
+    with mock_endpoint() as endpoint:
+        there = {"url": endpoint.url}
+        moved = {"judges": {"hosted": there}, "methods": {"keyllm": {"chat": there}}}
+        released.snakemake(*TABLES, "--forceall", overrides=moved)
+    assert not endpoint.requests
+    assert stored() == before
+    assert_same_tables(released, tables)
+    audit = command("audit")
+    assert audit.exit_code == 0, audit.stdout
+
+
+def test_its_records_are_read_and_only_newer_code_is_held_against_them(released):
+    report = json.loads(command("audit", "--json").stdout)
+    assert {finding["state"] for finding in report["findings"]} <= {"stale"}
+    trace = json.loads(command("audit", "--trace", "table2", "--json").stdout)
+    assert "papers.csv" in trace["raw_files"] and "encoder" in trace["models"]
+
+
+def test_its_bundle_gives_its_tables(released, tmp_path):
+    assert command("bundle", "unpack", "run.bundle.zip", "--workdir", tmp_path).exit_code == 0
+    laptop = Run(tmp_path, [Path("results/run/bundle.yaml")], "run", released.python)
+    laptop.snakemake(*TABLES)
+    assert_same_tables(laptop, {name: released.cells(name) for name in TABLES})
+    assert not (tmp_path / "results/store").exists()
+
+
+def test_the_commands_on_own_papers_find_their_vectors_and_points(released):
+    before, given = stored(), ["own.csv", "--config", "config.yaml"]
+    assert command("label", *given, "--by", "journal", "--out", "again.csv").exit_code == 0
+    assert command("embed", *given, "--space", "encoder", "--out", "again.parquet").exit_code == 0
+    assert stored() == before
+    assert Path("again.csv").read_text() == Path("labels.csv").read_text()
+    now, then = (np.stack(pd.read_parquet(f"{name}.parquet").vector) for name in ("again", "own"))
+    np.testing.assert_allclose(now, then, atol=1e-6)
+
+
+def test_its_transform_serves_without_another_run(released):
+    given = ["papers.csv", "--config", "config.yaml", "--adapted", "--out", "adapted.parquet"]
+    assert command("embed", *given).exit_code == 0
+    assert len(pd.read_parquet("adapted.parquet")) == 64
+    assert len(released.stored("transforms")) == KEYS["transforms"]
