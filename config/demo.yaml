@@ -19,20 +19,20 @@ spaces:
   minilm:
     label: MiniLM
     kind: sentence_transformer
-    model: sentence-transformers/all-MiniLM-L6-v2
+    model: sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41
   e5:
     label: E5-small
     kind: sentence_transformer
-    model: intfloat/e5-small-v2
+    model: intfloat/e5-small-v2@ffb93f3bd4047442299a41ebb6fa998a38507c52
     prompt: "query: "  # What its model card prescribes for symmetric tasks.
   sbert:
     label: SBERT
     kind: sentence_transformer
-    model: sentence-transformers/all-mpnet-base-v2
+    model: sentence-transformers/all-mpnet-base-v2@e8c3b32edf5434bc2275fc9bab85f82640a19130
   actpatch:
     label: ActPatch
     kind: actpatch
-    model: HuggingFaceTB/SmolLM2-135M-Instruct
+    model: HuggingFaceTB/SmolLM2-135M-Instruct@12fd25f77366fa6b3b4b768ec3050bf629380bac
     layer: 12  # Of 30, as deep as the paper's 15 of 36.
 
 reference_space: minilm
@@ -43,7 +43,9 @@ methods:
   in_context:
     label: In-context
     kind: in_context
-    chat: &base_model {kind: local, model: HuggingFaceTB/SmolLM2-135M-Instruct}
+    chat: &base_model
+      kind: local
+      model: HuggingFaceTB/SmolLM2-135M-Instruct@12fd25f77366fa6b3b4b768ec3050bf629380bac
     experiments:
       labeling:
         members: 10
@@ -110,8 +112,14 @@ actpatch:
 recipes: {method: d2l_small, max_new_tokens: 64}
 
 judges:
-  flan_t5: {label: Flan-T5-base, kind: logits, model: google/flan-t5-base}
-  mpnet: {label: MPNet, kind: similarity, model: sentence-transformers/all-mpnet-base-v2}
+  flan_t5:
+    label: Flan-T5-base
+    kind: logits
+    model: google/flan-t5-base@7bcac572ce56db69c1ea7c8af255c5d7c9672fc2
+  mpnet:
+    label: MPNet
+    kind: similarity
+    model: sentence-transformers/all-mpnet-base-v2@e8c3b32edf5434bc2275fc9bab85f82640a19130
 
 judging:
   discipline: movement science

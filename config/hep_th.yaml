@@ -28,7 +28,10 @@ corpora:
 
 spaces:
   d2l_small: {label: D2L-small, kind: d2l}
-  minilm: {label: MiniLM, kind: sentence_transformer, model: sentence-transformers/all-MiniLM-L6-v2}
+  minilm:
+    label: MiniLM
+    kind: sentence_transformer
+    model: sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41
 
 transform:
   tuples: {max_papers: 20000}  # The other third stays unseen.

@@ -59,7 +59,7 @@ spaces:
   sbert:
     label: SBERT
     kind: sentence_transformer
-    model: sentence-transformers/all-mpnet-base-v2
+    model: sentence-transformers/all-mpnet-base-v2@e8c3b32edf5434bc2275fc9bab85f82640a19130
     dtype: float32
   gte:
     label: GTE
@@ -69,14 +69,14 @@ spaces:
   embeddinggemma:  # Gated: accept its licence, then run `hf auth login`.
     label: EmbeddingGemma
     kind: sentence_transformer
-    model: google/embeddinggemma-300m
+    model: google/embeddinggemma-300m@57c266a740f537b4dc058e1b0cda161fd15afa75
     prompt_name: document
     max_tokens: 512
     dtype: float32
   instructor:
     label: Instructor
     kind: sentence_transformer
-    model: hkunlp/instructor-large
+    model: hkunlp/instructor-large@54e5ffb8d484de506e59443b07dc819fb15c7233
     prompt: "Represent the scientific paper abstract for retrieval: "
     pool_prompt: false
     dtype: float32
@@ -97,7 +97,7 @@ spaces:
   actpatch:
     label: ActPatch
     kind: actpatch
-    model: Qwen/Qwen3-4B-Instruct-2507
+    model: Qwen/Qwen3-4B-Instruct-2507@cdbee75f17c01a7cc42f958dc650907174af0554
     layer: 15
     dtype: bfloat16
 
@@ -122,7 +122,10 @@ methods:
   in_context:
     label: In-context
     kind: in_context
-    chat: {kind: local, model: Qwen/Qwen3-4B-Instruct-2507, dtype: bfloat16}
+    chat:
+      kind: local
+      model: Qwen/Qwen3-4B-Instruct-2507@cdbee75f17c01a7cc42f958dc650907174af0554
+      dtype: bfloat16
     experiments:
       labeling: {members: 20, pick: central, abstract_chars: 600, one_line: true}
   keyllm:

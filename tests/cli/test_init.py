@@ -57,6 +57,9 @@ def test_classes_and_groups_keep_names_that_yaml_would_misread(lab):
     assert [node.name for node in settings.labeling.hierarchy.nodes] == list(sizes)[:3]
     assert settings.labeling.members.min_characters == 0
     assert not settings.mixing.methods
+    models = [*settings.spaces.values(), *settings.judges.values()]
+    names = [n for m in [*models, settings.methods["in_context"].chat] for n in m.names().values()]
+    assert len(names) == 5 and all(len(name.partition("@")[2]) == 40 for name in names)
 
 
 def test_the_first_topic_column_decides_and_no_group_takes_the_roots_name(lab):

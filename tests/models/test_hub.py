@@ -1,61 +1,23 @@
 """The real hub client against an in-process mock: no request leaves the test."""
 
-import hashlib
+import re
 import shutil
-import time
 
 import httpx2
 import huggingface_hub
 import pytest
-from huggingface_hub.utils._http import default_client_factory
+from support.mock_hub import NEEDED, NEW, OLD, mock_hub
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.hub import Source, fingerprint, locate
 from doc2lora_lab.settings.models.spaces import IcaeSpace
 from doc2lora_lab.stages import models
 
-OLD, NEW = "a" * 40, "b" * 40
-NEEDED = ["1_Pooling/config.json", "2_Dense/pytorch_model.bin", "config.json", "model.safetensors"]
-UNNEEDED = ["README.md", "onnx/config.json", "pytorch_model.bin", "pytorch_model.bin.index.json"]
-
-
-class MockHub:
-    def __init__(self):
-        self.files = NEEDED + UNNEEDED
-        self.revisions = {"main": OLD, "refs/pr/1": NEW, OLD: OLD, NEW: NEW}
-        self.unreachable = lambda path: False
-        self.requests = 0
-
-    def __call__(self, request):
-        self.requests += 1
-        path = request.url.path
-        if self.unreachable(path):
-            raise httpx2.ConnectError("no route")
-        if "/lab/model" not in path:
-            return httpx2.Response(401, headers={"X-Error-Code": "RepoNotFound"})
-        if "/tree/" in path:
-            listing = [{"type": "file", "path": f, "size": 1, "oid": OLD} for f in self.files]
-            return httpx2.Response(200, json=listing)
-        if "/resolve/" not in path:
-            commit = self.revisions[path.partition("/revision/")[2] or "main"]
-            return httpx2.Response(200, json={"id": "lab/model", "sha": commit})
-        revision, _, file = path.partition("/resolve/")[2].partition("/")
-        commit = self.revisions[revision]
-        body = f"{commit} {file}".encode()
-        headers = {"X-Repo-Commit": commit, "ETag": hashlib.sha1(body).hexdigest()}
-        return httpx2.Response(200, headers=headers, content=body)
-
 
 @pytest.fixture(autouse=True)
 def server(tmp_path, monkeypatch):
-    mock = MockHub()
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr(time, "sleep", lambda seconds: None)
-    huggingface_hub.set_client_factory(lambda: httpx2.Client(transport=httpx2.MockTransport(mock)))
-    yield mock
-    huggingface_hub.set_client_factory(default_client_factory)
+    with mock_hub(tmp_path, monkeypatch) as mock:
+        yield mock
 
 
 def files_in(folder):
@@ -161,3 +123,25 @@ def test_two_checkpoints_of_one_commit_are_two_models(server, tmp_path):
         models.fetch(space, record)
         identities.append(models.identity(record))
     assert identities[0] != identities[1]
+
+
+def refusal(status, code=""):
+    return httpx2.Response(status, headers={"X-Error-Code": code}, text="No.\nAsk us. Or not.")
+
+
+@pytest.mark.parametrize(
+    ("response", "cause"),
+    [
+        (None, "the connection to Hugging Face failed"),
+        (refusal(403, "GatedRepo"), "it is gated"),
+        (refusal(404, "RepoNotFound"), "no such model"),
+        (refusal(404, "RevisionNotFound"), "does not have the revision v2"),
+        (refusal(403), "answered 403 for the revision v2"),
+        (refusal(503), "answered 503"),
+    ],
+)
+def test_a_failed_download_is_one_sentence_with_its_cause(server, response, cause):
+    server.refusal, server.unreachable = response, lambda path: response is None
+    with pytest.raises(InputError, match=cause) as failure:
+        locate("lab/model@v2")
+    assert re.fullmatch(r"Could not download lab/model: [^.\n]+\.", str(failure.value))

@@ -51,6 +51,7 @@ def assert_same_tables(run, expected):
         pd.testing.assert_frame_equal(run.cells(name), expected[name], atol=1e-5, obj=name)
 
 
+@pytest.mark.slow
 def test_its_run_is_rebuilt_from_its_store(released):
     before, tables = stored(), {name: released.cells(name) for name in TABLES}
     for name in TABLES:
@@ -70,7 +71,7 @@ def test_its_records_are_read_and_only_newer_code_is_held_against_them(released)
     report = json.loads(command("audit", "--json").stdout)
     assert {finding["state"] for finding in report["findings"]} <= {"stale"}
     trace = json.loads(command("audit", "--trace", "table2", "--json").stdout)
-    assert "papers.csv" in trace["raw_files"] and "encoder" in trace["models"]
+    assert {"papers.csv", "models/d2l/pytorch_model.bin"} <= trace["raw_files"].keys()
 
 
 def test_its_bundle_gives_its_tables(released, tmp_path):

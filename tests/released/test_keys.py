@@ -11,16 +11,16 @@ import pytest
 from pydantic import TypeAdapter
 from support.mock_hub import OLD, mock_hub
 
-from doc2lora_lab.experiments.plans import Entry
-from doc2lora_lab.experiments.requests import Group, Request
-from doc2lora_lab.models import actpatch, t2l
+from doc2lora_lab.methods.plans import Entry
+from doc2lora_lab.methods.requests import Group, Request
+from doc2lora_lab.models.baselines import actpatch, t2l
 from doc2lora_lab.models.d2l import encoder
-from doc2lora_lab.settings.chat import ChatSettings
-from doc2lora_lab.settings.judges import JudgeSettings
-from doc2lora_lab.settings.methods import MethodSettings
-from doc2lora_lab.settings.spaces import Model, SpaceSettings
-from doc2lora_lab.steps.generation_keys import generation, made_by
-from doc2lora_lab.steps.models import write_record
+from doc2lora_lab.settings.models.chat import ChatSettings
+from doc2lora_lab.settings.models.judges import JudgeSettings
+from doc2lora_lab.settings.models.methods import MethodSettings
+from doc2lora_lab.settings.models.spaces import Model, SpaceSettings
+from doc2lora_lab.stages.generation_keys import generation, made_by
+from doc2lora_lab.stages.models import write_record
 
 AUTO = {"dtype": "auto"}
 ENDPOINT = AUTO | {"revision": None, "body": {}}

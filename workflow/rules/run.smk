@@ -32,6 +32,6 @@ elif GIVEN.is_controller:
 onstart:
     with exit_on_input_error():
         run_lock.take_over(settings.name)
-    keep_config(RUN, GIVEN.config_files, GIVEN.config_overrides, config)
+        keep_config(RUN, GIVEN.config_files, GIVEN.config_overrides, config)
     os.environ.update(directives.job_resources.environment())
     snakemake_internals.lift_default_rate_limit(workflow)

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.runner.kept_config import KEPT_CONFIG
+from doc2lora_lab.models.revisions import holding
+from doc2lora_lab.runner.kept_config import KEPT_CONFIG, kept_commits
 from doc2lora_lab.runner.layout import RESULTS
 from doc2lora_lab.runner.provenance import FORMAT, RECORDS, Contents, migrated
 from doc2lora_lab.store.artefacts import UNREADABLE, read_versioned
@@ -133,7 +134,8 @@ def opened(given: Path | None) -> Iterator[Run]:
         run = Run(Path(RESULTS, folder.name))
         if run.jobs and not any(map(run.holds, run.makers)):
             raise InputError(f"{folder} was renamed. Give it the `name` of its config again.")
-        yield run
+        with holding(kept_commits(run.folder)):
+            yield run
 
 
 def _runs_in(results: Path) -> list[Path]:

@@ -13,6 +13,9 @@ from doc2lora_lab.check.forecast import Forecast
 from doc2lora_lab.check.inputs import check_inputs
 from doc2lora_lab.check.slurm import check_slurm
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.models.revisions import holding
+from doc2lora_lab.runner.kept_config import kept_commits
+from doc2lora_lab.runner.layout import RESULTS
 from doc2lora_lab.scheduling.resources import JobResources
 from doc2lora_lab.settings.cluster import ClusterSettings
 from doc2lora_lab.settings.loading import load_settings
@@ -28,7 +31,7 @@ def findings(config: Mapping[str, Any], slurm: bool) -> Iterator[tuple[str, Iter
         yield "Inputs", list(check_inputs(settings)) or [ok("All that the config names are there.")]
     if slurm:
         yield "SLURM", check_slurm(settings.cluster, job_resources.requests_gpus)
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch, holding(kept_commits(Path(RESULTS, settings.name))):
         try:
             jobs = planned_jobs(config, settings, Path(scratch))
         except InputError as error:

@@ -123,12 +123,14 @@ def working(
         for output in filter(None, outputs):
             refuse_overwriting(output, [*files, *choice.settings.input_paths()])
         encoder = Encoder(choice, Path(scratch), adapted)
-        if adapted:
-            from doc2lora_lab.audit import trained
+        with choice.revisions():
+            if adapted:
+                from doc2lora_lab.audit import trained
 
-            trained.require_current(choice.settings, choice.space_name, choice.transform("adapted"))
-            trained.require_same_model(choice.settings, choice.space_name, encoder.record)
-        yield encoder
+                settings, name = choice.settings, choice.space_name
+                trained.require_current(settings, name, choice.transform("adapted"))
+                trained.require_same_model(settings, name, encoder.record)
+            yield encoder
 
 
 def typed(text: str, name: str) -> str:

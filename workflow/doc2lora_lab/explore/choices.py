@@ -1,11 +1,14 @@
 """From a command's options to the settings that the workflow would have, and so to its keys."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.models.revisions import holding
+from doc2lora_lab.runner.kept_config import KEPT_REVISIONS, kept_commits
 from doc2lora_lab.runner.layout import RESULTS
 from doc2lora_lab.settings.base import ModelName
 from doc2lora_lab.settings.corpora import CorpusSettings, TableSource
@@ -51,6 +54,11 @@ class Choice:
     @property
     def max_tokens(self) -> int | None:
         return self.settings.token_limit(self.space_name, self.corpus_name)
+
+    def revisions(self) -> AbstractContextManager[None]:
+        """Commits are kept beside the store. The run's come first, so that its vectors serve."""
+        of_run = kept_commits(Path(RESULTS, self.settings.name))
+        return holding(of_run, Path(RESULTS, KEPT_REVISIONS))
 
     def transform(self, variant: str) -> Path:
         """Where the run would have the receipt of a g_θ."""

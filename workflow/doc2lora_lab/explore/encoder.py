@@ -114,4 +114,4 @@ class Encoder:
         if not {"space", "record"} & vars(self).keys():
             sources = self.choice.space.known_sources()
             if absent := [source.name for source in sources if not is_at_hand(source)]:
-                say(f"Fetching {', '.join(absent)}")
+                say(f"Fetching {', '.join(name.partition('@')[0] for name in absent)}")

@@ -16,6 +16,7 @@ from doc2lora_lab.corpora.tuples import sample_tuples
 from doc2lora_lab.experiments.retrieval.tasks import collaboration
 from doc2lora_lab.experiments.retrieval.tasks.history import FUTURE_YEARS, PAST_YEARS, History
 from doc2lora_lab.experiments.retrieval.tasks.task import NotRunError
+from doc2lora_lab.models.revisions import pinned
 from doc2lora_lab.resources import PACKAGE
 from doc2lora_lab.settings.benchmarks import CollaborationSettings, TransformSettings
 from doc2lora_lab.settings.experiments import PairSettings
@@ -61,6 +62,7 @@ def starter_config(manifest: Path, name: str, label: str, source: dict[str, Any]
         keep_trailing_newline=True,
     )
     templates.filters["quoted"] = lambda text: _yaml(text, default_style='"')
+    templates.filters["pinned"] = pinned
     text = templates.get_template("starter_config.yaml.j2").render(
         name=name,
         label=label,

@@ -8,11 +8,11 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from doc2lora_lab.errors import InputError, first_line
+from doc2lora_lab.models.revisions import COMMIT, resolved, revision_of
 from doc2lora_lab.progress import say
 from doc2lora_lab.store.files import digest_of, sha256_of
 
 _REPOSITORY = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
-_COMMIT = re.compile(r"[0-9a-f]{40}")
 _CHECKPOINT_SUFFIXES = (".bin", ".pt", ".pth", ".safetensors")
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 _NEVER_READ = [
@@ -36,7 +36,13 @@ def locate(name: str | Path, files: Sequence[str] = ()) -> Path:
     path = Path(name).expanduser()
     if path.exists():
         return path
-    repository, pin = _on_hub(str(name))
+    snapshot = _fetched(str(name), files)
+    resolved(str(name), snapshot.name)
+    return snapshot
+
+
+def _fetched(name: str, files: Sequence[str]) -> Path:
+    repository, pin = _on_hub(name)
     snapshot = _snapshot(repository, pin)
     if snapshot and _is_complete(snapshot, repository, files):
         return snapshot
@@ -49,11 +55,7 @@ def locate(name: str | Path, files: Sequence[str] = ()) -> Path:
         if snapshot and not files and _looks_whole(snapshot, repository):
             say(f"Using the cached {name}, but could not ask Hugging Face whether it is complete.")
             return snapshot
-        raise InputError(
-            f"Could not download {name} from Hugging Face ({first_line(error)}), and there is no "
-            f"folder {path.absolute()}. Check the name and the network. For a gated model, accept "
-            "its licence and run `hf auth login`. Or download it elsewhere and give its path."
-        ) from error
+        raise InputError(f"Could not download {repository}: {_why(error, name, pin)}.") from error
 
 
 def is_at_hand(source: Source) -> bool:
@@ -83,9 +85,8 @@ def download_sizes(source: Source) -> dict[str, int]:
     except Exception as error:  # As in `locate`.
         if snapshot and not source.files and _looks_whole(snapshot, repository):
             return {}
-        raise InputError(
-            f"Could not find {source.name} on Hugging Face ({first_line(error)}), or as a path."
-        ) from error
+        why = _why(error, source.name, pin)
+        raise InputError(f"Could not find {repository}: {why}.") from error
     sizes = {file.rfilename: file.size or 0 for file in info.siblings or []}
     wanted = _wanted(repository, list(sizes), source.files)
     return {file: sizes[file] for file in wanted if not (snapshot and _holds(snapshot, [file]))}
@@ -99,7 +100,7 @@ def size(source: Source) -> int:
 def fingerprint(source: Source) -> str:
     """What identifies a source's content wherever it lies: its hub commit, or a SHA-256."""
     path = locate(*source)
-    if path.parent.name == "snapshots" and _COMMIT.fullmatch(path.name):
+    if path.parent.name == "snapshots" and COMMIT.fullmatch(path.name):
         return path.name
     return digest_of(
         {file.relative_to(path).as_posix(): sha256_of(file) for file in local_files(source)}
@@ -108,8 +109,7 @@ def fingerprint(source: Source) -> str:
 
 def cached_revision(name: str) -> str | None:
     """The commit that a hub name would load here, found without the network."""
-    repository, _, pin = name.partition("@")
-    snapshot = _snapshot(repository, pin or None)
+    snapshot = _snapshot(name.partition("@")[0], revision_of(name))
     return snapshot.name if snapshot else None
 
 
@@ -129,13 +129,45 @@ def local_files(source: Source) -> list[Path]:
 
 
 def _on_hub(name: str) -> tuple[str, str | None]:
-    """The repository and revision in a name that is not a path."""
-    repository, _, pin = name.partition("@")
+    """The repository and revision that a name stands for, if it is not a path."""
+    repository = name.partition("@")[0]
     if not _REPOSITORY.fullmatch(repository) or repository.endswith(_CHECKPOINT_SUFFIXES):
         if "://" in repository:
             raise InputError(f"Give {name} as owner/name, not as a web address.")
         raise InputError(f"There is no model at {Path(name).expanduser().absolute()}.")
-    return repository, pin or None
+    return repository, revision_of(name)
+
+
+def _why(error: BaseException, name: str, revision: str | None) -> str:
+    """Why the hub gave nothing, and what to do. Its client's own messages run to paragraphs."""
+    from huggingface_hub import errors
+
+    wanted = f"the revision {revision}" if revision else "its latest revision"
+    match error:
+        case errors.LocalEntryNotFoundError(__cause__=BaseException() as cause):
+            return _why(cause, name, revision)
+        case errors.GatedRepoError():
+            return "it is gated, so accept its licence on Hugging Face and run `hf auth login`"
+        case errors.RepositoryNotFoundError():
+            return (
+                "Hugging Face has no such model that you may read, and there is no folder "
+                f"{Path(name).absolute()}"
+            )
+        case errors.RevisionNotFoundError():
+            return f"Hugging Face does not have {wanted}, so name another as NAME@REVISION"
+        case errors.HfHubHTTPError():
+            return (
+                f"Hugging Face answered {error.response.status_code} for {wanted}, so try again "
+                "later, name another as NAME@REVISION, or give the path of a copy"
+            )
+        case errors.OfflineModeIsEnabled():
+            return f"HF_HUB_OFFLINE is set, and the cache does not hold {wanted}"
+        case OSError(filename=str() as file, strerror=str() as cause):
+            return f"{file} cannot be written ({cause.lower()})"
+    return (
+        f"the connection to Hugging Face failed ({first_line(error).partition('. ')[0]}), so check "
+        "the network and try again, or give the path of a copy"
+    )
 
 
 def _is_complete(snapshot: Path, repository: str, files: Sequence[str]) -> bool:

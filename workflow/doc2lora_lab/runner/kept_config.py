@@ -1,16 +1,20 @@
-"""What a run keeps of its config, and how two sets of settings differ."""
+"""What a run keeps of its config and its models' commits, and how two sets of settings differ."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from doc2lora_lab.models import revisions
 from doc2lora_lab.resources import workflow_root
 from doc2lora_lab.runner.provenance import portable
-from doc2lora_lab.store.files import write_text
+from doc2lora_lab.store.artefacts import UNREADABLE
+from doc2lora_lab.store.files import read_json, write_text
 
 FORMAT = 1
 KEPT_CONFIG = "config.json"
+KEPT_REVISIONS = "revisions.json"
 _UNSET = "unset"
 
 
@@ -26,6 +30,17 @@ def keep_config(
         "config": config,
     }
     write_text(Path(run, KEPT_CONFIG), json.dumps(kept, indent=1, default=str))
+    # Before Snakemake deletes the records of the jobs that it runs again.
+    revisions.keep(Path(run, KEPT_REVISIONS), kept_commits(Path(run)))
+
+
+def kept_commits(run: Path) -> dict[str, str]:
+    """What the names of a run's models stand for. The first release noted it in records alone."""
+    commits = {}
+    for record in sorted([*run.glob("models/**/*.json"), *run.glob("methods/*.json")]):
+        with suppress(*UNREADABLE):
+            commits |= read_json(record)["hub"]
+    return commits | revisions.read_kept(run / KEPT_REVISIONS)
 
 
 def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:

@@ -27,9 +27,7 @@ from doc2lora_lab.models.points import (
     unit_rows,
 )
 
-_PAPER_CHECKPOINT = (
-    "SakanaAI/text-to-lora/trained_t2l/mistral_7b_t2l@6e571eda2188b216f027263cd28c99c0fdcf2fa3"
-)
+_PAPER_CHECKPOINT = "SakanaAI/text-to-lora/trained_t2l/mistral_7b_t2l"
 # The encoder that the release names runs code of its own; transformers supports this copy.
 _PAPER_ENCODER = "alibaba-nlp-community/gte-large-en-v1.5"
 _BUILT_IN_COPY = {"Alibaba-NLP/gte-large-en-v1.5": _PAPER_ENCODER}

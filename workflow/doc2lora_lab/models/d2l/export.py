@@ -7,6 +7,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from doc2lora_lab.models.d2l.model import Doc2Lora
+from doc2lora_lab.models.revisions import revision_of
 from doc2lora_lab.store.files import atomic, write_json
 
 
@@ -26,14 +27,14 @@ def write_adapter(model: Doc2Lora, point: Tensor, folder: Path) -> str:
         save_file(tensors, temporary, {"format": "pt"})
 
     local = Path(model._base_model).expanduser()
-    name, _, revision = str(model._base_model).partition("@")
+    name, revision = str(model._base_model).partition("@")[0], revision_of(str(model._base_model))
     if local.exists():
-        name, revision = str(local.absolute()), ""
+        name, revision = str(local.absolute()), None
     config = {
         "peft_type": "LORA",
         "task_type": "CAUSAL_LM",
         "base_model_name_or_path": name,
-        "revision": revision or None,
+        "revision": revision,
         "target_modules": ["down_proj"],
         "r": a.shape[1],
         "lora_alpha": a.shape[1],
