@@ -97,7 +97,11 @@ def test_other_protocols_and_sample_sizes_are_said():
     summary = comparison.compare(appendix, faithful(appendix))
     assert "printed numbers were made under as_published" in as_csv(summary)
     small = setup_of(transform={"steps": 8}, labeling={"members": {"sample": 9, "seed": 3}})
-    assert small.departures == ("transform.steps", "labeling.members.sample")
+    assert small.departures == (
+        "transform.steps",
+        "labeling.members.sample",
+        "labeling.members.seed",
+    )
     assert not small.is_the_papers
     spaces = {"gte": {"template": "{title}"}, "d2l": {"max_tokens_by_corpus": {"kisti": 9}}}
     cut = setup_of(spaces=spaces, corpora={"physics": {"shards": 3, "anchors": [1990]}})

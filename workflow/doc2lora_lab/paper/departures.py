@@ -1,60 +1,125 @@
-"""The settings in which a run departs from the paper, beyond its protocol."""
+"""The settings in which a run departs from the paper, beyond its protocol.
 
-from collections.abc import Iterator, Mapping
+Every setting counts unless its field is marked `Inert`.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import yaml
 
-from doc2lora_lab.resources import workflow_root
-from doc2lora_lab.runner.kept_config import differences
+from doc2lora_lab.models.revisions import PINNED
 from doc2lora_lab.settings.base import Section
 from doc2lora_lab.settings.loading import load_settings
-from doc2lora_lab.settings.protocols import PRESETS
 from doc2lora_lab.settings.run import Settings
 
-_SECTIONS = ["transform", "benchmarks", "bootstrap", "labeling", "mixing", "prompts", "actpatch"]
-# They name entries, add experiments, or move no published value beyond its error.
-_FREE_IN_SECTIONS = {
-    *("corpus", "main", "baselines", "rivals", "base_models", "replace", "controls", "hierarchy"),
-    *("method", "methods", "baseline", "unjudged", "unplotted", "curve_methods", "off_topic"),
-    *("scheme", "prefix", "far_prefix", "example", "sweep", "file", "batch_size_by_space"),
-    *("seed", "jobs", "checkpoint_every"),
-}
-# Looks, places and transport, and what gave the entry its role.
-_FREE_IN_ENTRIES = {
-    *("label", "colour", "attribution", "published_counts", "shards", "jobs", "tasks", "python"),
-    *("files", "folder", "metadata", "citations", "pacs", "url", "key_variable", "body"),
-    *("concurrency", "attempts", "backoff", "timeout", "revision", "max_tokens_by_corpus"),
-    *("area", "space", "model", "checkpoint", "base_model", "encoder", "corrector"),
-}
+_PAPER = Path(__file__).parent / "data/setup.yaml"
+# `Setup` reports these by itself.
+_REPORTED_APART = ("protocol", "skip")
+_ORDER = ["transform", "benchmarks", "bootstrap", "labeling", "mixing", "prompts", "actpatch"]
+# A run on other corpora alone is not the paper's anyway. Its note leaves out what only fits the
+# run to its own papers, and the side studies.
+_UNSAID_OF_OTHER_CORPORA = (
+    *("corpora.", "spaces.", "methods.", "judges.", "judging.", "openalex.", "labeling.hierarchy"),
+    *("mixing.pairs.scheme", "mixing.pairs.prefix", "mixing.pairs.far_prefix"),
+    *("mixing.pairs.example", "benchmarks.controls.", "actpatch.sweep.", "recipes.", "walk."),
+)
 
 
-def departures(settings: Settings, roles: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
-    """Dotted keys. `roles` has, by section and name, each entry's key in the paper's config."""
-    for key in _SECTIONS:
-        own = getattr(settings, key)
-        # The defaults are the paper's, so this holds even if its config was edited in place.
-        preset = type(own).model_validate(PRESETS[settings.protocol].get(key))
-        yield from _changed(key, preset, own, _FREE_IN_SECTIONS)
-    if settings.max_tokens:
-        yield "max_tokens"
-    if not roles["corpora"]:
-        return
-    config = yaml.safe_load((workflow_root() / "config/paper.yaml").read_bytes())
-    paper = load_settings(config | {"protocol": settings.protocol})
-    for section, named in roles.items():
-        ours, theirs = getattr(settings, section), getattr(paper, section)
-        for name in (name for name in named if name not in settings.skip and named[name] in theirs):
-            entries = theirs[named[name]], ours[name]
-            yield from _changed(f"{section}.{name}", *entries, _FREE_IN_ENTRIES)
-    for name, role in roles["spaces"].items():
-        if name not in settings.skip and role in paper.spaces:
-            ours, theirs = (
-                s.max_tokens_by_corpus for s in (settings.spaces[name], paper.spaces[role])
-            )
-            if any(ours.get(corpus) != theirs.get(key) for corpus, key in roles["corpora"].items()):
-                yield f"spaces.{name}.max_tokens_by_corpus"
+class Role(NamedTuple):
+    """The part that one of a run's corpora, spaces, methods or judges plays in the paper."""
+
+    name: str
+    """Its key in the paper's setup."""
+    known_by: Collection[str] = ()
+    """The dotted keys by which it was recognised, which may be spelt in several ways."""
 
 
-def _changed(key: str, theirs: Section, ours: Section, free: set[str]) -> Iterator[str]:
-    found = differences(theirs.model_dump(mode="json"), ours.model_dump(mode="json"))
-    return (f"{key}.{name}" for name in found if free.isdisjoint(name.split(".")))
+Roles = Mapping[str, Mapping[str, Role]]
+"""By section, and by the run's name for the entry."""
+
+
+def paper_settings(protocol: str) -> Settings:
+    return load_settings(yaml.safe_load(_PAPER.read_bytes()) | {"protocol": protocol})
+
+
+def departures(settings: Settings, roles: Roles) -> list[str]:
+    """Dotted keys. Entries without a role are not compared: they are foreign as a whole."""
+    paper, comparison = paper_settings(settings.protocol), _Comparison(settings, roles)
+    ours, theirs = settings.counted(), paper.counted()
+    found = [
+        changed
+        for key in dict.fromkeys([*_ORDER, *ours])
+        if key not in (*roles, *_REPORTED_APART)
+        for changed in comparison.changes(key, ours[key], theirs[key])
+    ]
+    for section, entries in roles.items():
+        for name, role in entries.items():
+            if name not in settings.skip and role.name in theirs[section]:
+                pair = ours[section][name], theirs[section][role.name]
+                found += comparison.changes(f"{section}.{name}", *pair)
+    if roles["corpora"]:
+        return found
+    unsaid = (*_UNSAID_OF_OTHER_CORPORA, *comparison.references)
+    return [key for key in found if not key.startswith(unsaid)]
+
+
+class _Comparison:
+    def __init__(self, settings: Settings, roles: Roles) -> None:
+        self._skipped = settings.skip
+        self._recognised = {
+            f"{section}.{name}.{key}"
+            for section, entries in roles.items()
+            for name, role in entries.items()
+            for key in role.known_by
+        }
+        self.references = {
+            key: {name: role.name for name, role in entries.items()}
+            for key, _, defined in settings.references()
+            for section, entries in roles.items()
+            if defined is getattr(settings, section)
+        }
+        """For each key that names entries, the paper's names for those that it may name."""
+
+    def changes(self, key: str, ours: Any, theirs: Any) -> Iterator[str]:
+        if isinstance(ours, Section) and type(ours) is type(theirs):
+            for name, value in ours.counted().items():
+                yield from self.changes(f"{key}.{name}", value, getattr(theirs, name))
+        elif isinstance(ours, dict) and key.endswith(".experiments"):
+            for name in ours | theirs:
+                yield from self.changes(f"{key}.{name}", ours.get(name), theirs.get(name))
+        elif self._differs(key, ours, theirs):
+            yield key
+
+    def _differs(self, key: str, ours: Any, theirs: Any) -> bool:
+        if key in self.references:
+            return self._names_others(ours, theirs, self.references[key])
+        # To write out the commit that a model has anyway changes nothing.
+        if isinstance(ours, str) and ours.rpartition("@")[2] in PINNED.values():
+            ours = ours.rpartition("@")[0]
+        return "@" in str(ours) if key in self._recognised else ours != theirs
+
+    def _names_others(self, ours: Any, theirs: Any, roles: Mapping[str, str]) -> bool:
+        """Names play no part, nor do entries that the run skips or does not have."""
+        running = {name: role for name, role in roles.items() if name not in self._skipped}
+
+        def translated(value: Any, names: Mapping[str, str], absent: Collection[str]) -> Any:
+            if isinstance(value, list):
+                return [translated(item, names, absent) for item in value if item not in absent]
+            if isinstance(value, dict):
+                kept = {name: item for name, item in value.items() if name not in absent}
+                return {names.get(n): translated(item, names, absent) for n, item in kept.items()}
+            if isinstance(value, str):
+                return None if value in absent else names.get(value, "")
+            return value
+
+        present = {role: role for role in running.values()}
+        lacking = {name for name in _strings(theirs) if name not in present}
+        return translated(ours, running, self._skipped) != translated(theirs, present, lacking)
+
+
+def _strings(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        return [*value, *value.values()]
+    return value if isinstance(value, list) else [value]

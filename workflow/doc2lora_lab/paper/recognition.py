@@ -7,7 +7,7 @@ from doc2lora_lab.corpora.hierarchy import Hierarchy
 from doc2lora_lab.experiments.labeling.jobs import LabelingJobs
 from doc2lora_lab.experiments.retrieval.suite import Benchmark, Suite
 from doc2lora_lab.models.baselines import specter2, vec2text
-from doc2lora_lab.paper.departures import departures
+from doc2lora_lab.paper.departures import Role, Roles, departures
 from doc2lora_lab.paper.setup import METHODS, ROLES, Setup
 from doc2lora_lab.settings.base import Section
 from doc2lora_lab.settings.hierarchy import HierarchySettings
@@ -84,22 +84,38 @@ _STANDALONE: dict[str, _Marks] = {
     "bertopic": {"kind": "bertopic"},
 }
 # Without their makers' names, which differ between providers.
-_JUDGES = [
-    *("gemini-3.8-flash", "glm-5.3-flash", "gpt-5.6-luna"),
-    *("mistral-medium-3.1", "muse-spark-1.3"),
-]
+_JUDGES = {
+    "gemini-3.8-flash": "gemini",
+    "glm-5.3-flash": "glm",
+    "gpt-5.6-luna": "gpt",
+    "mistral-medium-3.1": "mistral",
+    "muse-spark-1.3": "muse",
+}
+
+
+def roles_of(settings: Settings) -> Roles:
+    spaces, methods = _roles(settings.spaces, _SPACES), _roles(settings.methods, _STANDALONE)
+    on_spaces = {name: space for name in settings.methods if (space := settings.space_of(name))}
+    models = {name: judge.model.rpartition("/")[2] for name, judge in settings.judges.items()}
+    return {
+        "corpora": _roles(settings.corpora, _CORPORA),
+        "spaces": spaces,
+        "methods": methods | {n: Role(spaces[s].name) for n, s in on_spaces.items() if s in spaces},
+        "judges": {n: Role(_JUDGES[m], ["model"]) for n, m in models.items() if m in _JUDGES},
+    }
 
 
 def recognise(settings: Settings, suite: Suite, labeling: LabelingJobs) -> Setup:
-    corpora, spaces = _roles(settings.corpora, _CORPORA), _roles(settings.spaces, _SPACES)
-    methods = _roles(settings.methods, _STANDALONE)
-    methods |= {n: spaces[s] for n in settings.methods if (s := settings.space_of(n)) in spaces}
-    judges = {name: judge.model.rpartition("/")[2] for name, judge in settings.judges.items()}
+    played = roles_of(settings)
+    corpora, spaces, methods, judges = (
+        {name: role.name for name, role in played[section].items()}
+        for section in ("corpora", "spaces", "methods", "judges")
+    )
     found: dict[str, tuple[Mapping[str, Any], dict[str, str]]] = {
         "corpus": (settings.corpora, corpora),
         "space": (settings.spaces, spaces),
         "method": (settings.methods, methods),
-        "judge": (settings.judges, {name: "" for name in judges if judges[name] in _JUDGES}),
+        "judge": (settings.judges, judges),
     }
     labels, foreign = dict[str, str](), []
     for kind, (entries, roles) in found.items():
@@ -130,7 +146,7 @@ def recognise(settings: Settings, suite: Suite, labeling: LabelingJobs) -> Setup
         "nodes": corpora.get(labeling.corpus) == "physics" and labeling.hierarchy == pacs(),
         "field": _same(list(map(method, field)), [m for m in METHODS if m != "actpatch"]),
         "labeler": method(labeling.main) == "d2l",
-        "judges": _same([judges[name] for name in settings.active_judges()], _JUDGES),
+        "judges": _same(list(map(judges.get, settings.active_judges())), list(_JUDGES.values())),
         "pairs": corpora.get(settings.mixing.corpus or labeling.corpus) == "physics"
         and (pairs.scheme, pairs.prefix) == ("pacs", 5),
         "scorer": spaces.get(settings.scorer or "") == "sbert",
@@ -147,14 +163,14 @@ def recognise(settings: Settings, suite: Suite, labeling: LabelingJobs) -> Setup
         "judges": settings.active_judges() and not arranged["judges"],
     }
     changed = [
-        *departures(settings, {"corpora": corpora, "spaces": spaces, "methods": methods}),
+        *departures(settings, played),
         *(key for key, differs in otherwise.items() if differs),
     ]
     return Setup(
         {role: label for role, label in labels.items() if role in ROLES},
         tuple(dict.fromkeys(foreign)),
         settings.protocol,
-        tuple(changed),
+        tuple(dict.fromkeys(changed)),
         whole=ROLES.keys() <= labels.keys()
         and not {*corpora, *spaces, *methods} & {*settings.skip},
     )
@@ -164,10 +180,10 @@ def pacs() -> Hierarchy:
     return HierarchySettings.model_validate("pacs").flatten()
 
 
-def _roles(entries: Mapping[str, Section], papers: Mapping[str, _Marks]) -> dict[str, str]:
+def _roles(entries: Mapping[str, Section], papers: Mapping[str, _Marks]) -> dict[str, Role]:
     """By name, the role of each entry that has one."""
     return {
-        name: role
+        name: Role(role, list(marks))
         for name, entry in entries.items()
         for role, marks in papers.items()
         if all(_matches(entry, key, wanted) for key, wanted in marks.items())

@@ -4,7 +4,7 @@ import difflib
 import string
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, NewType
+from typing import Annotated, Any, NewType, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -63,6 +63,13 @@ InputPath = Annotated[Path, BeforeValidator(_not_blank), AfterValidator(Path.exp
 ModelName = NewType("ModelName", str)
 """A hub name or local path. Caches are keyed on the model's content, never on this string."""
 
+_T, _INERT = TypeVar("_T"), "inert"
+Inert = Annotated[_T, _INERT]
+"""A setting that cannot move a number: a look, a place, or how work is shared out and sent.
+
+Any other that is not the paper's makes a run's setup not the paper's.
+"""
+
 
 class Section(BaseModel):
     # Built on first use: every step imports this package, and most need few of its sections.
@@ -91,6 +98,11 @@ class Section(BaseModel):
             }
             return {k: v for k, v in values.items() if v is not None or k not in optional}
         return values
+
+    def counted(self) -> dict[str, Any]:
+        """Its settings, but for the inert ones."""
+        fields = type(self).model_fields
+        return {name: value for name, value in self if _INERT not in fields[name].metadata}
 
     def input_paths(self) -> list[Path]:
         """Every file and folder named in this section or below it."""

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from doc2lora_lab.settings.base import InputPath, Name, Names, Section
+from doc2lora_lab.settings.base import Inert, InputPath, Name, Names, Section
 from doc2lora_lab.settings.corpora import BenchmarkedPapers
 
 
@@ -26,7 +26,7 @@ class TransformSettings(Section):
     learning_rate: PositiveFloat = 1e-3
     temperature: PositiveFloat = 0.05
     seed: NonNegativeInt = 0
-    checkpoint_every: PositiveInt = 250
+    checkpoint_every: Inert[PositiveInt] = 250
 
 
 class NextPaperSettings(Section):

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_serializer, model_validator
 
-from doc2lora_lab.settings.base import InputPath, Name, Section, Template, Years
+from doc2lora_lab.settings.base import Inert, InputPath, Name, Section, Template, Years
 from doc2lora_lab.settings.openalex import ApsSource, OpenAlexSource, TrainingPoolSource
 from doc2lora_lab.settings.sources import CorpusSource
 
@@ -48,7 +48,7 @@ class TableSource(CorpusSource):
     day_first: bool | None = None
     encoding: str = "utf-8"
     sheet: str | None = None
-    attribution: str = ""
+    attribution: Inert[str] = ""
 
 
 class S2andSource(CorpusSource):
@@ -56,12 +56,12 @@ class S2andSource(CorpusSource):
 
     kind: Literal["s2and"]
     subset: Name
-    folder: InputPath | None = None
+    folder: Inert[InputPath | None] = None
     """Without it, the subset is downloaded from `url`."""
-    url: str = "https://ai2-s2-research-public.s3.amazonaws.com/s2and-release"
+    url: Inert[str] = "https://ai2-s2-research-public.s3.amazonaws.com/s2and-release"
     block: Literal["block", "given_block"] = "block"
     vectors: bool = True
-    attribution: str | None = None
+    attribution: Inert[str | None] = None
 
     @model_validator(mode="after")
     def _can_be_downloaded(self) -> Self:
@@ -102,7 +102,7 @@ Count = Literal[
 
 class CorpusSettings(Section):
     source: SourceSettings
-    label: str = ""
+    label: Inert[str] = ""
     tasks: list[str] | None = None
     anchors: Years = Field(default_factory=list)
     topics: str = "journal"
@@ -113,9 +113,9 @@ class CorpusSettings(Section):
     """Given to every encoder, in place of its own."""
     embed: Literal["all", "used"] = "all"
     """`used` leaves out the papers that neither a benchmark nor g_θ's training reads."""
-    shards: PositiveInt = 16
-    jobs: PositiveInt = 1
-    published_counts: dict[Count, NonNegativeInt] = Field(default_factory=dict)
+    shards: Inert[PositiveInt] = 16
+    jobs: Inert[PositiveInt] = 1
+    published_counts: Inert[dict[Count, NonNegativeInt]] = Field(default_factory=dict)
     """Shown beside the corpus's own counts."""
 
     def benchmark_tasks(self) -> list[str]:

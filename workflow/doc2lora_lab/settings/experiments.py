@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from doc2lora_lab.settings.base import InputPath, Name, Names, Section, Template
+from doc2lora_lab.settings.base import Inert, InputPath, Name, Names, Section, Template
 from doc2lora_lab.settings.prompts import ABSTRACT_PROMPTS, LABEL_PROMPTS, MIDPOINT_PROMPTS
 
 _Prompt = Annotated[str, Field(min_length=1)]
@@ -53,7 +53,7 @@ class MixingSettings(Section):
     resamples: PositiveInt | None = None
     """Of pairs. The default is `bootstrap.resamples`."""
     seed: NonNegativeInt = 0
-    jobs: PositiveInt = 1
+    jobs: Inert[PositiveInt] = 1
 
 
 class MidpointSettings(Section):
@@ -72,7 +72,7 @@ class PromptSettings(Section):
     """Whose mixing curves Figure 2 compares."""
     abstract_prompts: _Paraphrases = ABSTRACT_PROMPTS
     curve_pairs: PositiveInt = 20
-    jobs: PositiveInt = 1
+    jobs: Inert[PositiveInt] = 1
 
 
 class SweepSettings(Section):

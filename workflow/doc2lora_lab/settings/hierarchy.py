@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from doc2lora_lab.corpora.hierarchy import ROOT, Hierarchy, Node, Role
 from doc2lora_lab.resources import PACKAGE
-from doc2lora_lab.settings.base import Section
+from doc2lora_lab.settings.base import Inert, Section
 
 _SHIPPED = {"pacs": PACKAGE / "settings/pacs.yaml"}
 
@@ -60,7 +60,7 @@ class HierarchySettings(Section):
     """Whether only a paper's first topic counts."""
     root: _Text = "All papers"
     levels: list[_Text] = Field(default_factory=list)
-    note: str = ""
+    note: Inert[str] = ""
     nodes: list[NodeSettings] = Field(min_length=1)
 
     @model_validator(mode="before")

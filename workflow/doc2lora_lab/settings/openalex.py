@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
-from doc2lora_lab.settings.base import InputPath, Section
+from doc2lora_lab.settings.base import Inert, InputPath, Section
 from doc2lora_lab.settings.sources import CorpusSource
 
 # Appendix A asks for "a scientific work type" and lists none. The last two are older names.
@@ -19,11 +19,11 @@ def _one_or_more(value: Any) -> Any:
 
 
 class OpenAlexSettings(Section):
-    snapshot: InputPath | None = None
+    snapshot: Inert[InputPath | None] = None
     sample: bool = False
     """Whether `snapshot` is meant to hold only some of the parts that its manifest lists."""
     api: bool = False
-    jobs: PositiveInt = 16
+    jobs: Inert[PositiveInt] = 16
     """How many jobs share each of the two passes over the snapshot."""
 
 
@@ -37,7 +37,7 @@ class WorksSource(CorpusSource):
 
 
 class ScimagoSettings(Section):
-    files: Annotated[list[InputPath], BeforeValidator(_one_or_more), Field(min_length=1)]
+    files: Inert[Annotated[list[InputPath], BeforeValidator(_one_or_more), Field(min_length=1)]]
     area: str | None = None
     quartiles: Annotated[list[Literal["Q1", "Q2", "Q3", "Q4"]], BeforeValidator(_one_or_more)] = (
         Field(default=["Q1", "Q2"], min_length=1)
@@ -65,9 +65,9 @@ class OpenAlexSource(WorksSource):
 
 class ApsSource(WorksSource):
     kind: Literal["aps"]
-    metadata: InputPath
-    citations: InputPath
-    pacs: InputPath | None = None
+    metadata: Inert[InputPath]
+    citations: Inert[InputPath]
+    pacs: Inert[InputPath | None] = None
     last_year: int | None = None
 
 

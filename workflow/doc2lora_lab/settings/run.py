@@ -8,7 +8,7 @@ from pydantic import Field, PositiveInt, model_validator
 
 from doc2lora_lab.corpora.texts import STANDARD_TEMPLATE
 from doc2lora_lab.methods.requests import RequestBuilder
-from doc2lora_lab.settings.base import Name, Names, Section, nearest
+from doc2lora_lab.settings.base import Inert, Name, Names, Section, nearest
 from doc2lora_lab.settings.benchmarks import (
     BenchmarkSettings,
     BootstrapSettings,
@@ -44,19 +44,19 @@ _CONTROLS = {"spaces": [CHANCE_LABEL, NO_TEXT_LABEL], "methods": [UNRELATED_LABE
 
 
 class Settings(Section):
-    name: Name = "run"
+    name: Inert[Name] = "run"
     protocol: Literal["appendix", "as_published"] = "appendix"
     appendix: None = None
     as_published: None = None
     """Presets of the config's own. They are merged in before validation."""
     skip: Names = Field(default_factory=list)
     """Entries to leave out. Tables list them as not run."""
-    device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    device: Inert[str] = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     max_tokens: PositiveInt | None = None
-    cluster: ClusterSettings = ClusterSettings()
-    from_bundle: bool = False
+    cluster: Inert[ClusterSettings] = ClusterSettings()
+    from_bundle: Inert[bool] = False
     """Build the tables and figures from an unpacked bundle, and run nothing before them."""
-    fail_on_drift: bool = False
+    fail_on_drift: Inert[bool] = False
     """Whether the targets `comparison` and `all` fail if a value drifts from the paper's."""
 
     openalex: OpenAlexSettings = OpenAlexSettings()
@@ -100,7 +100,7 @@ class Settings(Section):
         problems = [
             f"{key} names {name!r}, which is not defined"
             + (f" (did you mean {nearest(name, list(defined))!r}?)" if defined else "")
-            for key, names, defined in self._references()
+            for key, names, defined in self.references()
             for name in names
             if name is not None and name not in defined
         ]
@@ -143,7 +143,7 @@ class Settings(Section):
     def _decoding_methods(self) -> Iterator[tuple[str, list[str], bool]]:
         return methods_named(self.mixing, self.prompts, self.actpatch, self.recipes)
 
-    def _references(self) -> Iterator[tuple[str, Any, Mapping[str, Any]]]:
+    def references(self) -> Iterator[tuple[str, Any, Mapping[str, Any]]]:
         """Each key that refers to entries by name, its names, and the entries it may name."""
         benchmarks, replace = self.benchmarks, self.benchmarks.disambiguation.replace
         yield "skip", self.skip, {k: v for s in _LABELLED for k, v in getattr(self, s).items()}

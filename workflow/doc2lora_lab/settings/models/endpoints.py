@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, JsonValue, PositiveFloat, PositiveInt
 
 from doc2lora_lab.models.hub import Source
+from doc2lora_lab.settings.base import Inert
 from doc2lora_lab.settings.models.spaces import Model
 
 if TYPE_CHECKING:
@@ -37,17 +38,17 @@ def _check_body(body: dict[str, JsonValue]) -> dict[str, JsonValue]:
 
 class EndpointSettings(Model):
     kind: Literal["endpoint"]
-    url: Annotated[str, AfterValidator(_check_url)]
+    url: Inert[Annotated[str, AfterValidator(_check_url)]]
     model: str = Field(min_length=1)
     revision: str | None = None
     """Any text. Another one asks afresh, as when a name has come to mean another model."""
-    key_variable: Annotated[str, AfterValidator(_check_variable)] | None = None
+    key_variable: Inert[Annotated[str, AfterValidator(_check_variable)] | None] = None
     body: Annotated[dict[str, JsonValue], AfterValidator(_check_body)] = Field(default_factory=dict)
     """Further fields of each request, such as a pinned provider. A null removes a field."""
-    concurrency: int = Field(default=8, ge=1, le=256)
-    attempts: PositiveInt = 6
-    backoff: PositiveFloat = 1.0
-    timeout: PositiveFloat = 300.0
+    concurrency: Inert[int] = Field(default=8, ge=1, le=256)
+    attempts: Inert[PositiveInt] = 6
+    backoff: Inert[PositiveFloat] = 1.0
+    timeout: Inert[PositiveFloat] = 300.0
     dtype: Literal["auto"] = "auto"
 
     is_remote: ClassVar[bool] = True

@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
 from doc2lora_lab.judging import judges
 from doc2lora_lab.models.hub import Source
-from doc2lora_lab.settings.base import ModelName, Section
+from doc2lora_lab.settings.base import Inert, ModelName, Section
 from doc2lora_lab.settings.models.chat import LocalChatSettings
 from doc2lora_lab.settings.models.endpoints import EndpointSettings
 from doc2lora_lab.settings.models.spaces import Model
@@ -20,7 +20,7 @@ _PROXY = "similarity proxy"
 class JudgingSettings(Section):
     discipline: str = Field(default="physics", min_length=1)
     """Completes "a field of ..." and "a set of ... papers" in the prompts."""
-    max_calls: NonNegativeInt = 10_000
+    max_calls: Inert[NonNegativeInt] = 10_000
     """The most calls that one run makes to all endpoints together."""
     max_unanswered: float = Field(default=0, ge=0, le=1)
     """The share of a judge's questions that may stay without a verdict before the run stops."""

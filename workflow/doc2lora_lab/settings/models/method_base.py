@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from doc2lora_lab.methods.cleanup import Cleanup
 from doc2lora_lab.methods.requests import Generator, Norm
-from doc2lora_lab.settings.base import Colour, Section, Template
+from doc2lora_lab.settings.base import Colour, Inert, Section, Template
 from doc2lora_lab.settings.models.spaces import Model
 
 Experiment = Literal["labeling", "walk", "mixing", "midpoints", "actpatch", "recipes"]
@@ -37,8 +37,8 @@ class Departure(Reading):
 
 
 class Method(Reading):
-    label: str = ""
-    colour: Colour | None = None
+    label: Inert[str] = ""
+    colour: Inert[Colour | None] = None
     experiments: dict[Experiment, Departure] = Field(default_factory=dict)
 
     operates_on: ClassVar[str]

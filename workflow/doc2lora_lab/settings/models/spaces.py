@@ -10,7 +10,7 @@ from doc2lora_lab.models import custom, environments
 from doc2lora_lab.models.baselines import specter2, vec2text
 from doc2lora_lab.models.hub import Source, local_files
 from doc2lora_lab.resources import PACKAGE
-from doc2lora_lab.settings.base import Colour, InputPath, ModelName, Name, Section, Template
+from doc2lora_lab.settings.base import Colour, Inert, InputPath, ModelName, Name, Section, Template
 
 if TYPE_CHECKING:
     from doc2lora_lab.models.protocols import Space
@@ -21,7 +21,7 @@ Dtype = Literal["auto", "float32", "bfloat16", "float16"]
 class Model(Section):
     """Anything that is fetched once and then known by its content."""
 
-    label: str = ""
+    label: Inert[str] = ""
     """Its name in tables. The default is its key in the config."""
     dtype: Dtype = "auto"
 
@@ -75,7 +75,7 @@ class Model(Section):
 
 
 class _Space(Model):
-    colour: Colour | None = None
+    colour: Inert[Colour | None] = None
     template: Template | None = None
     max_tokens: PositiveInt | None = None
     max_tokens_by_corpus: dict[Name, PositiveInt] = Field(default_factory=dict)
@@ -248,7 +248,7 @@ class TextEncoderSpace(_Space):
 
 class _WorkerSpace(_Space):
     dtype: Literal["auto", "float32"] = "auto"
-    python: InputPath | None = None
+    python: Inert[InputPath | None] = None
     """An interpreter that has the worker's packages. None builds an environment for it."""
 
     _environment: ClassVar[str]
