@@ -5,7 +5,7 @@ BIN := .venv/bin
 .PHONY: run test lint format bench scale
 
 run: .venv/installed
-	$(BIN)/snakemake --cores $(CORES) --rerun-incomplete --quiet rules host
+	@$(BIN)/doc2lora-lab run -- --cores $(CORES)
 
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup -m "not (environments or rendering or slow or slurm)"

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
+from support.mock_endpoint import mock_endpoint
 from support.warm_python import warm_python
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -28,3 +29,9 @@ def reference():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop(f"no reference data in {folder}; set DOC2LORA_LAB_REFERENCE")
     return folder
+
+
+@pytest.fixture(scope="session")
+def endpoint():
+    with mock_endpoint() as mock:
+        yield mock

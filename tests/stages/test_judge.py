@@ -15,7 +15,7 @@ from support.tiny_encoders import sentence_encoder
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.experiments.labeling import scores as labeling_scores
 from doc2lora_lab.runner import run_lock
-from doc2lora_lab.runner.__main__ import main
+from doc2lora_lab.runner.step import run_step
 from doc2lora_lab.settings.models.judges import SimilarityJudgeSettings
 from doc2lora_lab.stages import judge
 
@@ -58,7 +58,7 @@ def job(endpoint, models=("mock",), judging=None, **more):
 
 def start(arguments):
     """The job in a process of its own, forked so that it need not import anything."""
-    process = multiprocessing.get_context("fork").Process(target=main, args=arguments)
+    process = multiprocessing.get_context("fork").Process(target=run_step, args=arguments)
     process.start()
     return process
 
@@ -72,7 +72,7 @@ def about_node_3(request):
 
 
 def test_each_distinct_question_is_asked_once_and_a_rerun_needs_nothing(endpoint, capsys):
-    main(*job(endpoint, ["mock", "second"]))
+    run_step(*job(endpoint, ["mock", "second"]))
     assert len(endpoint.requests) == 2 * DISTINCT
     assert "Making 44 calls" in capsys.readouterr().err
     assert endpoint.requests[0]["response_format"] == {"type": "json_object"}
@@ -86,7 +86,7 @@ def test_each_distinct_question_is_asked_once_and_a_rerun_needs_nothing(endpoint
     assert not any(KEY.encode() in f.read_bytes() for f in Path().rglob("*") if f.is_file())
 
     del os.environ["MOCK_KEY"]
-    main(*job(endpoint, ["mock", "second"], {"max_calls": 0}, concurrency=1))
+    run_step(*job(endpoint, ["mock", "second"], {"max_calls": 0}, concurrency=1))
     assert len(endpoint.requests) == 2 * DISTINCT
     pd.testing.assert_frame_equal(verdicts("second/pairs"), first)
 
@@ -96,25 +96,25 @@ def test_each_distinct_question_is_asked_once_and_a_rerun_needs_nothing(endpoint
     [{"body": {"provider": "x"}}, {"revision": "2"}, {"judging": {"discipline": "law"}}],
 )
 def test_what_can_move_an_answer_asks_afresh(endpoint, change):
-    main(*job(endpoint))
+    run_step(*job(endpoint))
     endpoint.answer = always_a
-    main(*job(endpoint, **change))
+    run_step(*job(endpoint, **change))
     assert set(verdicts()["verdict"]) == {"A"}
 
 
 def test_nothing_is_spent_past_the_cap_or_without_a_key(endpoint):
     with pytest.raises(SystemExit, match=r"need 44 calls, but `judging\.max_calls` is 43"):
-        main(*job(endpoint, ["mock", "second"], {"max_calls": 43}))
+        run_step(*job(endpoint, ["mock", "second"], {"max_calls": 43}))
     del os.environ["MOCK_KEY"]
     with pytest.raises(SystemExit, match="MOCK_KEY"):
-        main(*job(endpoint))
+        run_step(*job(endpoint))
     assert not endpoint.requests
 
 
 def test_asking_again_counts_against_the_cap(endpoint):
     endpoint.answer = lambda request: "Hard to say."
     with pytest.raises(SystemExit, match="22 of 22"):
-        main(*job(endpoint, judging={"max_calls": 30}))
+        run_step(*job(endpoint, judging={"max_calls": 30}))
     assert len(endpoint.requests) == 30
 
 
@@ -130,27 +130,27 @@ def test_asking_again_counts_against_the_cap(endpoint):
 def test_the_next_run_asks_just_what_failed(endpoint, capsys, fault, tries, reason):
     endpoint.answer = lambda request: fault if about_node_3(request) else by_shared_words(request)
     with pytest.raises(SystemExit, match="2 of 22"):
-        main(*job(endpoint))
+        run_step(*job(endpoint))
     assert len(endpoint.requests) == DISTINCT - 2 + 2 * tries
     assert reason in capsys.readouterr().err
 
-    main(*job(endpoint, judging={"max_unanswered": 0.1}))
+    run_step(*job(endpoint, judging={"max_unanswered": 0.1}))
     failed = verdicts().query("status == 'failed'")
     assert set(failed["node"]) == {3}
     assert failed["verdict"].isna().all()
     assert Path("retry").exists()
 
     endpoint.answer, endpoint.requests = by_shared_words, []
-    main(*job(endpoint))
+    run_step(*job(endpoint))
     assert list(map(about_node_3, endpoint.requests)) == [True, True]
     assert verdicts()["verdict"].tolist() == PAIRS["expected"].tolist()
 
 
 def test_a_damaged_verdict_is_asked_again(endpoint, capsys):
-    main(*job(endpoint))
+    run_step(*job(endpoint))
     file = next(Path("results").rglob("*.jsonl"))
     file.write_text(file.read_text().replace('"verdict": "A"', '"verdict": "B"', 1))
-    main(*job(endpoint))
+    run_step(*job(endpoint))
     assert "1 damaged" in capsys.readouterr().err
     assert len(endpoint.requests) == DISTINCT + 1
     assert verdicts()["verdict"].tolist() == PAIRS["expected"].tolist()
@@ -216,7 +216,7 @@ def test_the_cap_holds_across_a_runs_attempts_and_is_new_for_the_next_run(endpoi
         run_lock.take_over("run")
         for message in ["22 of 22", "this run has made 30", "this run has made 30"]:
             with pytest.raises(SystemExit, match=message):
-                main(*job(endpoint, judging={"max_calls": 30}))
+                run_step(*job(endpoint, judging={"max_calls": 30}))
         assert len(endpoint.requests) == 30 * run
 
 
@@ -226,8 +226,8 @@ def test_calls_that_an_attempt_never_made_are_left_for_the_next(endpoint, monkey
     endpoint.answer = lambda request: Raw(402) if len(endpoint.requests) == 6 else always_a(request)
     arguments = job(endpoint, judging={"max_calls": DISTINCT}, concurrency=1)
     with pytest.raises(SystemExit, match="402"):
-        main(*arguments)
-    main(*arguments)
+        run_step(*arguments)
+    run_step(*arguments)
     assert set(verdicts()["status"]) == {"answered"}
 
 
@@ -238,10 +238,10 @@ def test_a_judge_whose_model_is_gone_is_left_out_and_named(endpoint, status):
     for offered in [(), ("mock", "retired")]:
         endpoint.offer(*offered)
         with pytest.raises(SystemExit, match="refused to run retired"):
-            main(*job(endpoint, ["retired", "mock"]))
+            run_step(*job(endpoint, ["retired", "mock"]))
 
     endpoint.offer("mock")
-    main(*job(endpoint, ["retired", "mock"]))
+    run_step(*job(endpoint, ["retired", "mock"]))
     labels = pd.DataFrame({"model": ["Labeler"], "method": "m", "text": "sleep", "node": "1"})
     labels.to_parquet("labels.parquet")
     files = [Path(name, "belonging.parquet") for name in ("retired", "mock")]

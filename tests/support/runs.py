@@ -9,9 +9,14 @@ import pandas as pd
 import yaml
 
 from doc2lora_lab.resources import workflow_root
+from doc2lora_lab.runner.fork_client import ADDRESS
 
 PAPER = workflow_root() / "config/paper.yaml"
-_SNAKEMAKE = "import sys; from snakemake.cli import main; sys.executable = sys.argv.pop(1); main()"
+# `python` brings a fork server, or else has the jobs start afresh.
+_SNAKEMAKE = (
+    f"import os, sys; os.environ['{ADDRESS}'] = ''; from snakemake.cli import main; "
+    "sys.executable = sys.argv.pop(1); main()"
+)
 
 
 @dataclass

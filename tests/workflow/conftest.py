@@ -2,7 +2,6 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from support.mock_endpoint import mock_endpoint
 from support.runs import Run
 from support.small_run import TARGETS, write_small_run
 from support.tiny_paper import write_tiny_paper
@@ -16,12 +15,6 @@ def pytest_collection_modifyitems(items):
             if run in item.fixturenames:
                 item.add_marker(pytest.mark.xdist_group(run))
                 break
-
-
-@pytest.fixture(scope="session")
-def endpoint():
-    with mock_endpoint() as mock:
-        yield mock
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from doc2lora_lab.experiments.registry import EXPERIMENTS
 from doc2lora_lab.report import outline
 from doc2lora_lab.runner.layout import DOWNLOADS, RESULTS
 from doc2lora_lab.runner.stamps import Stamps, files_of
-from doc2lora_lab.runner.supervision import GIVEN_GPU
+from doc2lora_lab.runner.supervision import ECHO, GIVEN_GPU
 from doc2lora_lab.scheduling.directives import Directives
 from doc2lora_lab.settings.config_files import refuse_repeated_keys
 from doc2lora_lab.settings.loading import load_settings, require_inputs
@@ -43,7 +43,8 @@ rule step:
         files=files_of,
     shell:
         f"{GIVEN_GPU}={{resources.needs_gpu}} {shlex.quote(sys.executable)}"
-        " -m doc2lora_lab.runner {input.stamp:q} {params.files:q} 2>&1 | tee {log:q} >&2"
+        " -m doc2lora_lab.runner {input.stamp:q} {params.files:q} 2>&1"
+        " | tee {log:q} 3>/dev/null >&${{" + ECHO + ":-2}}"
 
 
 # For a job that needs the network, or is too short to be worth submitting.

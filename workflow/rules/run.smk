@@ -3,7 +3,7 @@
 import logging
 import os
 
-from doc2lora_lab.runner import run_lock
+from doc2lora_lab.runner import fork_server, run_lock
 from doc2lora_lab.runner.kept_config import keep_config
 from doc2lora_lab.scheduling.resources import LOCAL_GPU, JobResources
 
@@ -34,4 +34,6 @@ onstart:
         run_lock.take_over(settings.name)
         keep_config(RUN, GIVEN.config_files, GIVEN.config_overrides, config)
     os.environ.update(directives.job_resources.environment())
+    if not directives.job_resources.on_cluster:
+        fork_server.serve_this_process()
     snakemake_internals.lift_default_rate_limit(workflow)

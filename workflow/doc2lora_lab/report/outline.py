@@ -39,6 +39,7 @@ SECTIONS = [
 _EXHIBITS = [exhibit for section in SECTIONS for exhibit in section.exhibits]
 TABLES = [exhibit.name for exhibit in _EXHIBITS if isinstance(exhibit, Table)]
 FIGURES = {exhibit.name: exhibit for exhibit in _EXHIBITS if isinstance(exhibit, Figure)}
+TARGETS = ["all", "report", "published", "texts", "hypernetwork", "audit", *TABLES, *FIGURES]
 
 
 def templates_digest() -> str:

@@ -32,6 +32,7 @@ class Recorder:
         read = [path for name in named if name not in given["outputs"] for path in named[name]]
         self._path = record_path(stamp.parents[1], self._outputs)
         self._path.unlink(missing_ok=True)
+        self._started = time.time(), time.process_time()
         self._job = read_json(stamp) | {
             "stamp": stamp.name,
             "wildcards": given["wildcards"],
@@ -41,7 +42,9 @@ class Recorder:
 
     def finish(self) -> None:
         written = [path for output in self._outputs for path in _with_companions(output)]
-        write_record(self._path, self._job, {portable(path): contents(path) for path in written})
+        outputs, (started, cpu) = {portable(p): contents(p) for p in written}, self._started
+        times = {"started": started, "cpu_seconds": round(time.process_time() - cpu, 2)}
+        write_record(self._path, self._job | times, outputs)
 
 
 def record_path(run: Path, outputs: list[Path]) -> Path:

@@ -15,6 +15,8 @@ from doc2lora_lab.runner.layout import RESULTS
 
 GIVEN_GPU = "DOC2LORA_LAB_GPU"
 """The variable that holds a job's `needs_gpu` resource."""
+ECHO = "DOC2LORA_LAB_ECHO"
+"""The variable that says where a job's log is repeated: 2 for standard error, 3 for nowhere."""
 GPU_ONLY = "DOC2LORA_LAB_GPU_ONLY"
 """Set where models belong on GPUs, so that even a job that was given none never uses the CPU."""
 

@@ -9,5 +9,10 @@ from doc2lora_lab.experiments.retrieval.tasks import (
 
 TASKS = {
     task.name: task
-    for task in [next_paper.TASK, topic.TASK, collaboration.TASK, disambiguation.TASK]
+    for task in [
+        next_paper.TASK,
+        topic.TASK,
+        collaboration.TASK,
+        disambiguation.TASK,
+    ]
 }

@@ -1,0 +1,88 @@
+"""What `doc2lora-lab run` prints."""
+
+import io
+import logging
+import subprocess
+import sys
+
+import pytest
+from rich.console import Console
+from snakemake_interface_logger_plugins.common import LogEvent
+from support.small_run import write_small_run
+
+from doc2lora_lab.cli.display import Display, failure_cause
+from doc2lora_lab.scheduling.tally import Tally
+
+
+def run(folder, *arguments):
+    command = [sys.executable, "-m", "doc2lora_lab.cli", "run", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def test_it_ends_with_the_table_and_a_second_run_does_nothing(tmp_path):
+    first, second = run(tmp_path, "published"), run(tmp_path, "published")
+    assert [line.split()[1:3] for line in first.stderr.splitlines()[:1]] == [["jobs", "to"]]
+    assert "Finished in" in first.stderr and "rule" not in first.stderr
+    assert "+.069 [.017, .152]" in first.stdout and "results/demo/tables" in first.stdout
+    assert (second.stderr, second.stdout) == ("Up to date.\n", first.stdout)
+
+
+def test_a_mistyped_target_gets_one_line(tmp_path):
+    done = run(tmp_path, "tabel2")
+    assert done.stderr == "Error: There is no target 'tabel2'. Did you mean 'table2'?\n"
+    assert done.returncode == 1
+
+
+def test_a_failed_job_gives_its_cause_and_its_log(tmp_path, endpoint):
+    config = write_small_run(tmp_path, endpoint)
+    (tmp_path / "papers.csv").write_text("id,year\n1,2020\n")
+    done = run(tmp_path, "corpora", "--config", config)
+    _, failed, cause, log, last = done.stderr.splitlines()
+    assert (failed, log) == (
+        "Failed: read_table (papers)",
+        "  Log: results/run/logs/corpus/papers.log",
+    )
+    assert (
+        "no title column" in cause and last.startswith("The run stopped") and done.returncode == 1
+    )
+
+
+@pytest.mark.parametrize(
+    ("log", "cause"),
+    [
+        ("Reading.\nError: These are missing:\n  a.csv\n", "These are missing:   a.csv"),
+        ("Traceback (most recent call last):\n  File 'x'\nKeyError: 'a'\n\n", "KeyError: 'a'"),
+        ("", ""),
+    ],
+)
+def test_the_cause_in_a_log(tmp_path, log, cause):
+    (tmp_path / "log").write_text(log)
+    assert failure_cause([str(tmp_path / "log"), "absent"]) == cause
+
+
+def test_the_time_left_follows_the_jobs_that_have_finished():
+    now = [0]
+    tally = Tally({"embed": 6, "render_table": 0}, clock=lambda: now[0])
+    for pair in ((1, 2), (3, 4)):
+        for job in pair:
+            tally.start(job, "embed")
+        now[0] += 100
+        for job in pair:
+            tally.finish(job)
+    assert tally.stages() == [("Embed", 4, 6)]
+    assert tally.seconds_left() == 100
+
+
+def test_a_terminal_gets_a_panel_by_stage_in_which_a_jobs_text_stays_text(tmp_path):
+    (tmp_path / "log").write_text("Embedding [bold]mine\x1b[2J: 1 of 8\n")
+    screen = io.StringIO()
+    display = Display([], Console(file=screen, force_terminal=True, color_system=None, width=100))
+    job = {"jobid": 1, "rule_name": "embed", "wildcards": {}, "log": [str(tmp_path / "log")]}
+    for event, given in {
+        LogEvent.RUN_INFO: {"stats": {"embed": 2, "generate": 3, "total": 5}},
+        LogEvent.JOB_INFO: job,
+    }.items():
+        display.show(logging.makeLogRecord({"event": event, **given}))
+    display.close()
+    for text in ("Embed", "0/2", "Decode", "0/3", "left", "Embedding [bold]mine[2J: 1 of 8"):
+        assert text in screen.getvalue()

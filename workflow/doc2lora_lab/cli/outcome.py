@@ -1,0 +1,67 @@
+"""How `doc2lora-lab run` ends: with the headline table, and where the results are."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from doc2lora_lab.rendering.escaping import terminal
+from doc2lora_lab.rendering.tables import grid
+from doc2lora_lab.report import outline
+from doc2lora_lab.resources import workflow_root
+from doc2lora_lab.runner.layout import RESULTS
+from doc2lora_lab.settings.config_files import read_configs
+from doc2lora_lab.settings.run import Settings
+from doc2lora_lab.stats.summary import Summary
+
+_HEADLINES = {"all": "table2", "report": "table2", "published": "published_lead"}
+_PLACES = {
+    **dict.fromkeys(["all", "report"], "report/index.html"),
+    **{name: f"tables/{name}.md" for name in outline.TABLES},
+    **{name: f"figures/{name}.pdf" for name in outline.FIGURES},
+    "published": "tables",
+    "texts": "texts",
+    "hypernetwork": "hypernetwork",
+}
+_MOST_ROWS = 25
+_WIDTH_IN_A_FILE = 160
+
+
+def show(
+    targets: Sequence[str],
+    files: Sequence[Path] | None,
+    overrides: Mapping[str, Any],
+    workdir: Path,
+) -> None:
+    config = read_configs(map(Path, files or [workflow_root() / "config/demo.yaml"])) | {
+        **overrides
+    }
+    run = Path(workdir, RESULTS, str(config.get("name", Settings.model_fields["name"].default)))
+    targets, console = targets or ["all"], Console(highlight=False, markup=False)
+    if not console.is_terminal:
+        console.width = _WIDTH_IN_A_FILE
+    tables = [_HEADLINES.get(target, target) for target in targets]
+    if name := next((name for name in tables if name in outline.TABLES), None):
+        _print_table(console, Summary.read(run / f"summaries/{name}.json"))
+    for target in (target for target in targets if target in _PLACES):
+        what = "The report" if target in ("all", "report") else target
+        console.print(f"{what} is in {os.path.relpath(run / _PLACES[target])}", soft_wrap=True)
+
+
+def _print_table(console: Console, summary: Summary) -> None:
+    if len(summary.rows) > _MOST_ROWS:
+        return
+    console.print(Text(terminal(f"\n{summary.title}. {summary.caption}", keep_lines=True)))
+    if summary.cells:
+        header, *body = grid(summary, terminal, best="{}", second="{}")
+        table = Table(*(Column(Text(name)) for name in header), box=box.SIMPLE_HEAD, pad_edge=False)
+        for row in body:
+            table.add_row(*map(Text, row))
+        console.print(table)
+    else:
+        console.print(Text(terminal(" ".join(summary.footnotes()))))
