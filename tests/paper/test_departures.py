@@ -4,13 +4,15 @@ from pathlib import Path
 
 import pytest
 import yaml
-from support.paper_setup import CONFIG, setup_of
+from support.paper_setup import CONFIG, faithful, setup_of
 from support.runs import PAPER
 
-from doc2lora_lab.paper import departures
+from doc2lora_lab.judging.cached_judge import GONE
+from doc2lora_lab.paper import departures, summaries
 from doc2lora_lab.paper.recognition import roles_of
 from doc2lora_lab.settings.base import Section
 from doc2lora_lab.settings.loading import load_settings
+from doc2lora_lab.stats.summary import Summary
 
 ENTRIES = ("corpora", "spaces", "methods", "judges")
 TRANSPORT = ["label", "url", "key_variable", "concurrency", "attempts", "backoff", "timeout"]
@@ -115,3 +117,17 @@ def test_the_default_runs_note_names_its_sizes():
         *("actpatch.identification.papers", "actpatch.identification.subfields", "max_tokens"),
         *("reference_space", "transform.corpus", "labeling.hierarchy", "judges"),
     )
+
+
+def test_a_judge_that_is_gone_departs_as_one_that_is_skipped(tmp_path):
+    def comparison(setup, not_run):
+        tables = faithful(setup_of())
+        tables["table4"].not_run += not_run
+        files = [tmp_path / f"{name}.json" for name in tables]
+        for table, file in zip(tables.values(), files, strict=True):
+            table.write(file)
+        summaries.compare(setup, "", tmp_path / "corpora.json", files, tmp_path / "out.json")
+        return Summary.read(tmp_path / "out.json").cells
+
+    gone = comparison(setup_of(), [f"the judge Muse: {GONE}"])
+    assert gone == comparison(setup_of(skip=["muse"]), []) != comparison(setup_of(), [])

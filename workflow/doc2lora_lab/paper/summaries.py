@@ -3,6 +3,8 @@
 `data` is the digest of the published values, which only the stamp needs.
 """
 
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +14,7 @@ from doc2lora_lab.errors import InputError
 from doc2lora_lab.experiments.retrieval.results import Results
 from doc2lora_lab.experiments.retrieval.suite import Suite
 from doc2lora_lab.experiments.shared.context import TableContext
+from doc2lora_lab.judging.cached_judge import GONE
 from doc2lora_lab.paper import comparison, rescoring, verdicts
 from doc2lora_lab.paper.corpora import differences, sized
 from doc2lora_lab.paper.decoding_claims import DecodingClaims
@@ -22,6 +25,7 @@ from doc2lora_lab.stats.summary import Summary
 
 def compare(setup: Setup, data: str, corpora: Path, tables: list[Path], summary: Path) -> None:
     summaries = {path.stem: Summary.read(path) for path in tables}
+    setup = _as_judged(setup, (gap for each in summaries.values() for gap in each.not_run))
     comparison.compare(sized(setup, Summary.read(corpora)), summaries).write(summary)
 
 
@@ -64,10 +68,20 @@ def check_claims(
         *search_claims(results, players.spaces),
         *DecodingClaims(context, players, scores, pair_resamples),
     ]
-    table = verdicts.table(claims, sized(setup, counts))
+    gaps = (gap for each in scores.values() for gap in each.attrs.get("not_run", []))
+    table = verdicts.table(claims, sized(_as_judged(setup, gaps), counts))
     table.corpora = counts.corpora
     table.models = [
         *results.summary("", "", [], "").models,
         *(model for each in scores.values() for model in each.attrs.get("models", [])),
     ]
     table.write(summary)
+
+
+def _as_judged(setup: Setup, not_run: Iterable[str]) -> Setup:
+    """A panel that has lost a judge is not the paper's, whatever the config names."""
+    if not any(gap.endswith(GONE) for gap in not_run):
+        return setup
+    labels = {role: label for role, label in setup.labels.items() if role != "judges"}
+    departures = tuple(dict.fromkeys([*setup.departures, "judges"]))
+    return replace(setup, labels=labels, departures=departures, whole=False)
