@@ -63,7 +63,8 @@ InputPath = Annotated[Path, BeforeValidator(_not_blank), AfterValidator(Path.exp
 ModelName = NewType("ModelName", str)
 """A hub name or local path. Caches are keyed on the model's content, never on this string."""
 
-_T, _INERT = TypeVar("_T"), "inert"
+_T = TypeVar("_T")
+_INERT = "inert"
 Inert = Annotated[_T, _INERT]
 """A setting that cannot move a number: a look, a place, or how work is shared out and sent.
 
