@@ -10,49 +10,79 @@ from doc2lora_lab.settings.corpora import BenchmarkedPapers
 
 class TupleSettings(Section):
     file: InputPath | None = None
+    """A table of paper ids to use in place of a sample, with the columns `anchor`, `positive`,
+    `hard_negative` and `easy_negative`."""
     max_tuples: PositiveInt = 100_000
+    """Sampling stops at this many tuples."""
     max_papers: PositiveInt = 200_000
+    """Sampling also stops once the tuples hold this many papers."""
     min_abstract: NonNegativeInt = 200
+    """Tuples with a shorter abstract, in characters, are then dropped."""
     seed: NonNegativeInt = 0
+    """The seed of the sample."""
 
 
 class TransformSettings(Section):
     corpus: Name | None = None
-    """Whose citations train g_θ. The default is the first corpus."""
+    """The corpus whose citations train g_θ. The default is the first."""
     tuples: TupleSettings = TupleSettings()
+    """The citation tuples that g_θ is trained on."""
     steps: PositiveInt = 8000
+    """The number of training steps."""
     batch_size: PositiveInt = 256
+    """The tuples in a step, which are also one another's negatives."""
     batch_size_by_space: dict[Name, PositiveInt] = Field(default_factory=dict)
+    """Another batch size for the spaces that it names."""
     learning_rate: PositiveFloat = 1e-3
+    """Adam's learning rate."""
     temperature: PositiveFloat = 0.05
+    """The temperature of the InfoNCE loss."""
     seed: NonNegativeInt = 0
+    """The seed of the order of the tuples."""
     checkpoint_every: Inert[PositiveInt] = 250
+    """The steps between checkpoints, and so the most that a kill can lose."""
 
 
 class NextPaperSettings(Section):
     query: Literal["paper", "author"] = "paper"
+    """`paper` asks with an author's previous paper, and `author` with the mean of their past window
+    at each anchor year."""
     negatives: PositiveInt = 1
+    """The papers of other authors that each true next paper is set against."""
     max_queries: PositiveInt = 24_000
+    """The most queries that are drawn."""
 
 
 class TopicSettings(Section):
     max_papers: PositiveInt = 60_000
+    """The most papers that are drawn."""
     test_share: float = Field(default=0.2, gt=0, lt=1)
+    """The share of them that is classified. The others vote."""
     neighbours: PositiveInt = 10
+    """How many of the nearest papers vote."""
 
 
 class CollaborationSettings(Section):
     max_pairs: PositiveInt = 30_000
+    """The most pairs of authors for each anchor year."""
     sampling: Literal["uniform", "neighbourhoods"] = "uniform"
+    """`neighbourhoods` takes all the pairs of one random author after another."""
     exclude_coauthors: Literal["ever", "window"] = "ever"
+    """Whether any earlier joint paper rules a pair out, or only one in the past window."""
     max_team: PositiveInt = 100
+    """A paper with more authors makes no candidate pairs, but counts as a joint paper."""
     min_positives: PositiveInt = 20
+    """An anchor year with fewer new collaborations is left out."""
 
 
 class DisambiguationSettings(Section):
     tuning_share: float = Field(default=0.6, gt=0, lt=1)
+    """The share of the name blocks on which the threshold is tuned."""
     threshold_step: float = Field(default=0.05, ge=0.001, le=0.5)
+    """The step between the thresholds that are tried. A space whose distances are all small needs a
+    finer one."""
     resample: Literal["within_blocks", "pooled"] = "within_blocks"
+    """Whether the bootstrap draws signatures within their name blocks, or from one pool."""
     replace: dict[Name, Name] = Field(default_factory=dict)
     """Spaces scored in another's column on these rows, as SPECTER is in SPECTER2's."""
 
@@ -61,10 +91,15 @@ class ControlSettings(Section):
     unseen: bool = True
     """Whether the corpus that trains g_θ is also scored without its training papers."""
     retrain_before: int | None = None
+    """The tuples whose four papers precede this year train a second g_θ."""
     retrain_spaces: Names = Field(default_factory=list)
+    """The spaces that get that second g_θ."""
     min_early_tuples: PositiveInt = 1000
+    """With fewer such tuples, it is not trained."""
     topic_split_year: int | None = None
+    """For the table `topic_by_year`, the last year whose papers vote."""
     pooling_papers: int = Field(default=500, ge=3)
+    """The papers on which pooled and full-rank cosines are compared."""
 
 
 class BenchmarkSettings(Section):
@@ -77,16 +112,24 @@ class BenchmarkSettings(Section):
     base_models: Names = Field(default_factory=list)
     """The main space on other base models (Table 9)."""
     seed: NonNegativeInt = 0
+    """The seed of every task's sample."""
     next_paper: NextPaperSettings = NextPaperSettings()
+    """The next-paper task."""
     topic: TopicSettings = TopicSettings()
+    """The topic task."""
     collaboration: CollaborationSettings = CollaborationSettings()
+    """The collaboration task."""
     disambiguation: DisambiguationSettings = DisambiguationSettings()
+    """The name disambiguation task."""
     controls: ControlSettings = ControlSettings()
+    """The checks that g_θ's gain does not come from a leak."""
 
 
 class BootstrapSettings(Section):
     resamples: int = Field(default=1000, ge=2)
+    """The number of replicates."""
     seed: NonNegativeInt = 0
+    """The seed of the resamples, which all methods share."""
     centre: Literal["sample", "replicates"] = "sample"
     """What a benchmark's cell shows: the score of the sample, or the mean of the replicates."""
 

@@ -11,19 +11,25 @@ _Word = Annotated[str, Field(pattern=r"^\S+$")]
 
 class ClusterSettings(Section):
     partition: _Word | None = None
-    """The default is the cluster's own."""
+    """The partition of jobs without a GPU. The default is the cluster's own."""
     gpu_partition: _Word | None = None
-    """The default is `partition`."""
+    """The partition of jobs with a GPU. The default is `partition`."""
     account: _Word | None = None
+    """The account to charge. The default is the user's own."""
     gpu_model: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_.]+$")
+    """The GPU to ask for, as `sinfo -o %G` names it. The default is any."""
     gpu_constraint: _Word | None = None
+    """The `--constraint` of GPU jobs."""
     gpu_request: Literal["gpus", "gres"] = "gpus"
     """Which option of sbatch asks for the GPU."""
     request_gpus: bool | None = None
-    """The default follows `device`. True with `device: cpu` rehearses the scheduling."""
+    """Whether jobs ask for GPUs. The default follows `device`. True with `device: cpu` rehearses
+    the scheduling."""
     threads: PositiveInt = 4
-    """Of a job that runs a model."""
+    """The CPUs of a job that runs a model or scores vectors."""
     max_memory_mb: int = Field(default=128_000, ge=1000)
+    """The most memory that a job asks for."""
     max_minutes: PositiveInt = 1440
+    """The most time that a job asks for."""
     scratch: str | None = None
     """A folder on each node's own disk. Variables in it are expanded there."""

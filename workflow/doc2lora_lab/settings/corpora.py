@@ -19,18 +19,31 @@ class ColumnSettings(Section):
     """The column of each field whose name is not recognised. `null` leaves a field out."""
 
     id: str | None = None
+    """The paper's id."""
     title: str | None = None
+    """The title."""
     abstract: str | None = None
+    """The abstract."""
     year: str | None = None
+    """The year of publication."""
     month: str | None = None
+    """The month of publication."""
     date: str | None = None
+    """A whole date, in place of the year and month."""
     authors: str | None = None
+    """The authors' names or ids."""
     doi: str | None = None
+    """The DOI."""
     journal: str | None = None
+    """The journal."""
     keywords: str | None = None
+    """The keywords."""
     references: str | None = None
+    """The ids or DOIs that the paper cites."""
     citing: str | None = None
+    """In the table of citations, the paper that cites."""
     cited: str | None = None
+    """In the table of citations, the paper that is cited."""
 
     @model_serializer
     def given(self) -> dict[str, str | None]:
@@ -41,14 +54,23 @@ class ColumnSettings(Section):
 class TableSource(CorpusSource):
     kind: Literal["table"]
     papers: InputPath
+    """The file of papers."""
     citations: InputPath | None = None
+    """A table with a row for each citation."""
     columns: ColumnSettings = ColumnSettings()
+    """The column of each field whose name is not recognised. `null` leaves a field out."""
     topic_columns: list[str] = Field(default_factory=list)
+    """Further columns that classify the papers. Each gives a scheme of its name."""
     author_separator: Annotated[str, Field(min_length=1)] | None = None
+    """What stands between two authors, where the column does not make it plain."""
     day_first: bool | None = None
+    """Whether 01/02/2024 is in February, where the other dates do not settle it."""
     encoding: str = "utf-8"
+    """The encoding of text files."""
     sheet: str | None = None
+    """The sheet of a workbook that holds the papers."""
     attribution: Inert[str] = ""
+    """The data's credit, which is copied into the run's `ATTRIBUTION.md`."""
 
 
 class S2andSource(CorpusSource):
@@ -56,12 +78,18 @@ class S2andSource(CorpusSource):
 
     kind: Literal["s2and"]
     subset: Name
+    """`zbmath`, `qian`, `arnetminer`, `pubmed` or `kisti`. With a `folder`, any name."""
     folder: Inert[InputPath | None] = None
-    """Without it, the subset is downloaded from `url`."""
+    """Your copy of the JSON release, or of the one subset. Without it, the subset is downloaded."""
     url: Inert[str] = "https://ai2-s2-research-public.s3.amazonaws.com/s2and-release"
+    """Where the subsets are downloaded from."""
     block: Literal["block", "given_block"] = "block"
+    """`given_block` takes the name blocks of the original data set."""
     vectors: bool = True
+    """Whether to read the SPECTER vectors. If so, a paper without one is left out for every
+    space."""
     attribution: Inert[str | None] = None
+    """The credit for other data in this layout. The default is S2AND's."""
 
     @model_validator(mode="after")
     def _can_be_downloaded(self) -> Self:
@@ -85,7 +113,9 @@ class BenchmarkedPapers(Section):
     """Which of a corpus's embedded papers the benchmarks draw on."""
 
     with_topic: str | None = None
+    """Only papers that have a topic in this scheme."""
     min_abstract: NonNegativeInt = 0
+    """Only papers with this many characters of abstract."""
 
 
 Count = Literal[
@@ -102,21 +132,31 @@ Count = Literal[
 
 class CorpusSettings(Section):
     source: SourceSettings
+    """Where its papers come from."""
     label: Inert[str] = ""
+    """Its name in tables. The default is its key in the config."""
     tasks: list[str] | None = None
+    """Any of `next_paper`, `topic`, `collaboration` and `disambiguation`. The default is those that
+    suit its kind of source."""
     anchors: Years = Field(default_factory=list)
+    """The years that part past from future, for collaboration and for author queries."""
     topics: str = "journal"
     """The scheme whose primary topics the topic benchmark predicts."""
     min_topic_size: PositiveInt = 1
+    """The smallest class that the topic benchmark keeps."""
     benchmarked: BenchmarkedPapers = BenchmarkedPapers()
+    """Which of its embedded papers the benchmarks draw on."""
     template: Template | None = None
-    """Given to every encoder, in place of its own."""
+    """The text that every space is given, in place of its own template."""
     embed: Literal["all", "used"] = "all"
     """`used` leaves out the papers that neither a benchmark nor g_θ's training reads."""
     shards: Inert[PositiveInt] = 16
+    """The pieces in which it is embedded, of which a killed job loses one. Aim at a few thousand
+    papers each. Changing it embeds the corpus again."""
     jobs: Inert[PositiveInt] = 1
+    """How many jobs share the shards. Each loads the model once."""
     published_counts: Inert[dict[Count, NonNegativeInt]] = Field(default_factory=dict)
-    """Shown beside the corpus's own counts."""
+    """Counts to show beside its own, in the table `corpora`."""
 
     def benchmark_tasks(self) -> list[str]:
         return self.source.tasks if self.tasks is None else self.tasks

@@ -29,14 +29,19 @@ _Text = Annotated[str, Field(min_length=1), BeforeValidator(_quoted)]
 
 class NodeSettings(Section):
     name: _Text
+    """The reference that its labels are scored against."""
     code: _Text | None = None
-    """The default is its name."""
+    """Its key, also in a file of labels. Put digits in quotes. The default is its name."""
     topics: Annotated[list[_Text], BeforeValidator(_listed)] = Field(default_factory=list)
-    """The default is its code. It holds the papers of its children too."""
+    """It holds the papers with one of these, and those of its children. The default is its code."""
     published_name: _Text | None = None
+    """The reference under `references: published`. The default is its name."""
     role: Role = "scored"
+    """An `extra` node joins only Tables 5 and 6, and a `context` node only Figure 1c."""
     inferred: bool = False
+    """Whether to say under each table that its topics are a guess."""
     children: list["NodeSettings"] = Field(default_factory=list)
+    """The nodes below it, with these same keys."""
 
     @model_validator(mode="before")
     @classmethod
@@ -55,13 +60,19 @@ class NodeSettings(Section):
 
 class HierarchySettings(Section):
     scheme: str
+    """Which of the corpus's topics to read, such as `keyword`, `journal` or `pacs`."""
     match: Literal["exact", "prefix"] = "exact"
+    """`prefix` is for codes. Letter case never counts."""
     primary_only: bool = False
     """Whether only a paper's first topic counts."""
     root: _Text = "All papers"
+    """The name of the node that holds every classified paper."""
     levels: list[_Text] = Field(default_factory=list)
+    """The names of the levels below the root."""
     note: Inert[str] = ""
+    """A sentence for under the tables, such as who made the grouping."""
     nodes: list[NodeSettings] = Field(min_length=1)
+    """The top-level nodes. A node may be written as just its name."""
 
     @model_validator(mode="before")
     @classmethod

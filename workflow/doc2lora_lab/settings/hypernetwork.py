@@ -10,8 +10,11 @@ SCORER = "sentence-transformers/all-mpnet-base-v2@e8c3b32edf5434bc2275fc9bab85f8
 
 class HypernetworkSettings(Section):
     steps: PositiveInt = Recipe.steps
+    """The number of training steps."""
     learning_rate: PositiveFloat = Recipe.learning_rate
+    """The highest learning rate."""
     seed: NonNegativeInt = Recipe.seed
+    """The seed of the weights and of the order of the papers."""
 
     def recipe(self) -> Recipe:
         return Recipe(**self.model_dump())

@@ -22,36 +22,49 @@ class MemberSettings(Section):
     sample: PositiveInt = 2000
     """How many of a node's papers are drawn. A method's own `members` caps its share of them."""
     central_among: Literal["sample", "node"] = "sample"
+    """Whether central members are picked from that sample, or from the whole node."""
     min_characters: NonNegativeInt = 300
+    """The fewest characters in a member's text, its title and abstract together."""
     min_group: PositiveInt = 100
     """The fewest papers of an unlisted group that a contrasting method is fitted on."""
     seed: NonNegativeInt = 0
+    """The seed of the sample."""
 
 
 class IncoherentSettings(Section):
     draws: NonNegativeInt = 2
     """Incoherent clusters per node. With 0 the control is not run."""
     sample: PositiveInt | None = None
+    """The size of a cluster. The default is `members.sample`."""
     titles: PositiveInt = 12
+    """How many of a cluster's titles a judge is shown."""
 
 
 class LabelingSettings(Section):
     corpus: Name | None = None
-    """The default is the first."""
+    """The corpus whose papers are labelled. The default is the first."""
     hierarchy: HierarchySettings | None = None
+    """The nodes to label. `pacs` stands for the paper's."""
     methods: Names | None = None
-    """The field of the round robin, led by the method under study. The default is all."""
+    """The methods to compare, led by the one under study. The default is all."""
     unjudged: Names = Field(default_factory=list)
     """Methods that are labelled and scored, but stay out of the round robin and Table 4."""
     references: References = "own"
+    """Whether labels are scored against each node's own name, or its `published_name`."""
     prompt: str = Field(default=LABEL_PROMPT, min_length=1)
+    """What each node's mean is asked."""
     max_new_tokens: PositiveInt = 16
+    """The most tokens of a label."""
     members: MemberSettings = MemberSettings()
+    """Which of a node's papers the methods are given."""
     off_topic: list[str] = Field(
         default=["Medieval poetry", "Corporate tax law", "Italian cooking"]
     )
+    """Labels that a judge should rank below a node's real name."""
     control: IncoherentSettings = IncoherentSettings()
+    """The incoherent clusters of Table 5."""
     length_sample: PositiveInt = 6000
+    """The most papers behind each centroid of Figure 1c."""
 
     def nodes(self) -> Hierarchy:
         return self.hierarchy.flatten() if self.hierarchy else Hierarchy()
@@ -59,12 +72,18 @@ class LabelingSettings(Section):
 
 class WalkSettings(Section):
     methods: Names | None = None
-    """Figure 1d shows the first. The default is the method under study in `labeling`."""
+    """Methods built on a space, of which Figure 1d shows the first. The default is the first of
+    `labeling.methods`."""
     table: Name | None = None
     """The method that Table 11 shows."""
     documents: InputPath | None = None
+    """A table of at most 50 rows, with the columns `name` and `text`. The default is five shipped,
+    model-written documents."""
     scales: list[NonNegativeFloat] = Field(
         default=[1.15, 0.90, 0.70, 0.55, 0.42, 0.30, 0.20, 0.12, 0.06], min_length=1
     )
+    """The factors by which each point is multiplied."""
     prompt: str = Field(default=WALK_PROMPT, min_length=1)
+    """What each scaled point is asked."""
     max_new_tokens: PositiveInt = 16
+    """The most tokens of an answer."""

@@ -20,9 +20,11 @@ def _one_or_more(value: Any) -> Any:
 
 class OpenAlexSettings(Section):
     snapshot: Inert[InputPath | None] = None
+    """A copy of the snapshot, or any folder on the way to its `works/`."""
     sample: bool = False
     """Whether `snapshot` is meant to hold only some of the parts that its manifest lists."""
     api: bool = False
+    """Whether to ask the API instead."""
     jobs: Inert[PositiveInt] = 16
     """How many jobs share each of the two passes over the snapshot."""
 
@@ -38,23 +40,35 @@ class WorksSource(CorpusSource):
 
 class ScimagoSettings(Section):
     files: Inert[Annotated[list[InputPath], BeforeValidator(_one_or_more), Field(min_length=1)]]
+    """Scimago's exports. A journal counts if any of them ranks it high enough."""
     area: str | None = None
+    """The subject area. The default is any."""
     quartiles: Annotated[list[Literal["Q1", "Q2", "Q3", "Q4"]], BeforeValidator(_one_or_more)] = (
         Field(default=["Q1", "Q2"], min_length=1)
     )
+    """The quartiles to keep."""
 
 
 class OpenAlexSource(WorksSource):
     kind: Literal["openalex"]
     scimago: ScimagoSettings | None = None
+    """Chooses the journals by Scimago's ranking. Give exactly one of this and the next three."""
     issns: list[Annotated[str, Field(pattern=r"^[0-9]{4}-?[0-9]{3}[0-9Xx]$")]] | None = None
+    """Chooses the journals by their ISSNs."""
     issn_file: InputPath | None = None
+    """The same from a file: one a line, or in a column `issn` and perhaps `eissn`."""
     doi_file: InputPath | None = None
+    """Chooses the works by DOI: one a line, or in a column `doi`."""
     xpac: bool = False
+    """Whether to keep the works that OpenAlex marks `is_xpac`, which are of lower quality."""
     types: list[str] = Field(default=_SCIENTIFIC_TYPES, min_length=1)
+    """The types of work that are included."""
     min_author_papers: NonNegativeInt = 2
+    """A paper is included if one of its authors has this many in the slice."""
     min_abstract: NonNegativeInt = 300
+    """A paper is embedded only with this many characters of abstract."""
     require_topic: bool = True
+    """Whether it also needs a primary topic."""
 
     @model_validator(mode="after")
     def _one_way_to_choose(self) -> Self:
@@ -66,9 +80,13 @@ class OpenAlexSource(WorksSource):
 class ApsSource(WorksSource):
     kind: Literal["aps"]
     metadata: Inert[InputPath]
+    """The zip of metadata."""
     citations: Inert[InputPath]
+    """The zip of citations."""
     pacs: Inert[InputPath | None] = None
+    """A table of DOIs and their PACS codes."""
     last_year: int | None = None
+    """Later articles are left out."""
 
 
 class TrainingPoolSource(WorksSource):
@@ -78,6 +96,7 @@ class TrainingPoolSource(WorksSource):
 
     kind: Literal["openalex_tuples"]
     xpac: bool = False
+    """Whether to keep the works that OpenAlex marks `is_xpac`, which are of lower quality."""
 
     def problem(self, openalex: OpenAlexSettings, tuples_given: bool) -> str | None:
         if openalex.api and not tuples_given:

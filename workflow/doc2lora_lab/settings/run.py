@@ -17,14 +17,8 @@ from doc2lora_lab.settings.benchmarks import (
 from doc2lora_lab.settings.cluster import ClusterSettings
 from doc2lora_lab.settings.corpora import CorpusSettings
 from doc2lora_lab.settings.experiments import (
-    ActPatchSettings,
-    MixingSettings,
-    PromptSettings,
-    RecipeSettings,
-    methods_named,
+    ExperimentSections,
 )
-from doc2lora_lab.settings.hypernetwork import HypernetworkSettings
-from doc2lora_lab.settings.labeling import LabelingSettings, WalkSettings
 from doc2lora_lab.settings.models.judges import JudgeSettings, JudgingSettings, clashes
 from doc2lora_lab.settings.models.methods import MethodSettings, SpaceMethod
 from doc2lora_lab.settings.models.spaces import ActPatchSpace, SpaceSettings
@@ -43,42 +37,52 @@ _LABELLED = ["corpora", "spaces", "methods", "judges"]
 _CONTROLS = {"spaces": [CHANCE_LABEL, NO_TEXT_LABEL], "methods": [UNRELATED_LABEL]}
 
 
-class Settings(Section):
+class Settings(ExperimentSections):
     name: Inert[Name] = "run"
+    """The run's files go to `results/NAME/`."""
     protocol: Literal["appendix", "as_published"] = "appendix"
+    """Whether to follow the paper's text, or the authors' code."""
     appendix: None = None
+    """Settings that hold under this protocol only, beneath all others."""
     as_published: None = None
-    """Presets of the config's own. They are merged in before validation."""
+    """Likewise, for the other protocol."""
     skip: Names = Field(default_factory=list)
-    """Entries to leave out. Tables list them as not run."""
+    """Corpora, spaces, methods or judges to leave out. Their inputs need not exist, and tables list
+    them as not run."""
     device: Inert[str] = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    """`auto`, `cpu`, `mps`, `cuda` or `cuda:N`."""
     max_tokens: PositiveInt | None = None
+    """The token limit of every space that sets none."""
     cluster: Inert[ClusterSettings] = ClusterSettings()
+    """The SLURM cluster. No result depends on these keys, and changing one reruns nothing."""
     from_bundle: Inert[bool] = False
     """Build the tables and figures from an unpacked bundle, and run nothing before them."""
     fail_on_drift: Inert[bool] = False
     """Whether the targets `comparison` and `all` fail if a value drifts from the paper's."""
 
     openalex: OpenAlexSettings = OpenAlexSettings()
+    """Where OpenAlex works come from."""
     corpora: dict[Name, CorpusSettings] = Field(min_length=1)
+    """The sets of papers, by name."""
     spaces: dict[Name, SpaceSettings] = Field(min_length=1)
+    """The embedding spaces, by name."""
     methods: dict[Name, MethodSettings] = Field(default_factory=dict)
+    """Whatever answers a request with text, by name."""
     judges: dict[Name, JudgeSettings] = Field(default_factory=dict)
+    """The models that compare labels, by name."""
     judging: JudgingSettings = JudgingSettings()
+    """What holds for all the judges."""
     reference_space: Name | None = None
-    """Selects central members and distant pairs, from its stored vectors of a corpus."""
+    """The space in which central members and distant pairs are picked. It embeds the whole
+    corpus."""
     scorer: Name | None = None
     """The space that embeds generated text."""
     transform: TransformSettings = TransformSettings()
+    """The training of g_θ."""
     benchmarks: BenchmarkSettings = BenchmarkSettings()
-    labeling: LabelingSettings = LabelingSettings()
-    walk: WalkSettings = WalkSettings()
-    mixing: MixingSettings = MixingSettings()
-    prompts: PromptSettings = PromptSettings()
-    actpatch: ActPatchSettings = ActPatchSettings()
-    recipes: RecipeSettings = RecipeSettings()
+    """The retrieval benchmarks."""
     bootstrap: BootstrapSettings = BootstrapSettings()
-    hypernetwork: HypernetworkSettings = HypernetworkSettings()
+    """The error bars of every table."""
 
     @model_validator(mode="before")
     @classmethod
@@ -130,7 +134,7 @@ class Settings(Section):
         for name, space in spaces.items():
             if space and not space.decodes:
                 yield f"methods.{name}.space names {self.space_of(name)!r}, which cannot be decoded"
-        for key, names, needs_space in self._decoding_methods():
+        for key, names, needs_space in self.methods_named():
             for name in (name for name in names if name in self.methods):
                 if not (self.space_of(name) if needs_space else self.methods[name].blends):
                     yield f"{key} names {name!r}, which cannot decode a mixture of two papers"
@@ -139,9 +143,6 @@ class Settings(Section):
             yield f"actpatch.baseline names {baseline!r}, whose space is not of the kind actpatch"
         if baseline and baseline == self.actpatch.method:
             yield "actpatch.method and actpatch.baseline name the same method"
-
-    def _decoding_methods(self) -> Iterator[tuple[str, list[str], bool]]:
-        return methods_named(self.mixing, self.prompts, self.actpatch, self.recipes)
 
     def references(self) -> Iterator[tuple[str, Any, Mapping[str, Any]]]:
         """Each key that refers to entries by name, its names, and the entries it may name."""
@@ -163,7 +164,7 @@ class Settings(Section):
         yield "walk.methods", self.walk.methods or [], self.methods
         yield "walk.table", [self.walk.table], self.methods
         yield "mixing.corpus", [self.mixing.corpus], self.corpora
-        for key, names, _ in self._decoding_methods():
+        for key, names, _ in self.methods_named():
             yield key, names, self.methods
         for name in self.methods:
             yield f"methods.{name}.space", [self.space_of(name)], self.spaces

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 class LocalChatSettings(Model):
     kind: Literal["local"]
     model: ModelName
+    """A chat model's name on Hugging Face, or its folder."""
 
     is_remote: ClassVar[bool] = False
 

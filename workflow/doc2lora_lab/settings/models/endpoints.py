@@ -39,16 +39,23 @@ def _check_body(body: dict[str, JsonValue]) -> dict[str, JsonValue]:
 class EndpointSettings(Model):
     kind: Literal["endpoint"]
     url: Inert[Annotated[str, AfterValidator(_check_url)]]
+    """The base address of an OpenAI-compatible server, such as `http://127.0.0.1:8000/v1`."""
     model: str = Field(min_length=1)
+    """The model's name at that server."""
     revision: str | None = None
     """Any text. Another one asks afresh, as when a name has come to mean another model."""
     key_variable: Inert[Annotated[str, AfterValidator(_check_variable)] | None] = None
+    """The environment variable that holds the key."""
     body: Annotated[dict[str, JsonValue], AfterValidator(_check_body)] = Field(default_factory=dict)
     """Further fields of each request, such as a pinned provider. A null removes a field."""
     concurrency: Inert[int] = Field(default=8, ge=1, le=256)
+    """How many calls are under way at once."""
     attempts: Inert[PositiveInt] = 6
+    """How often a call that fails is tried."""
     backoff: Inert[PositiveFloat] = 1.0
+    """The seconds before the second try. They double, or follow `Retry-After`, up to 120."""
     timeout: Inert[PositiveFloat] = 300.0
+    """The seconds to wait for a reply."""
     dtype: Literal["auto"] = "auto"
 
     is_remote: ClassVar[bool] = True

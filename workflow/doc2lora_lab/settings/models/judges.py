@@ -34,7 +34,7 @@ class _Judge(Model):
 
 class EndpointJudgeSettings(EndpointSettings, _Judge):
     max_new_tokens: PositiveInt = 4000
-    """Enough for a model that reasons first."""
+    """The most tokens of a reply, which must also cover a model's hidden reasoning."""
 
     def judge(self, discipline: str, device: str = "auto") -> judges.Judge:
         connect = partial(self.load, response_format={"type": "json_object"})
@@ -43,6 +43,7 @@ class EndpointJudgeSettings(EndpointSettings, _Judge):
 
 class ChatJudgeSettings(LocalChatSettings, _Judge):
     max_new_tokens: PositiveInt = 128
+    """The most tokens of a reply."""
 
     def judge(self, discipline: str, device: str = "auto") -> judges.Judge:
         return judges.ChatJudge(partial(self.load, device), discipline, self.max_new_tokens)
@@ -51,6 +52,7 @@ class ChatJudgeSettings(LocalChatSettings, _Judge):
 class LogitJudgeSettings(_Judge):
     kind: Literal["logits"]
     model: ModelName = ModelName("google/flan-t5-base")
+    """Any encoder-decoder or chat model."""
 
     is_remote: ClassVar[bool] = False
 
@@ -69,7 +71,9 @@ class LogitJudgeSettings(_Judge):
 class SimilarityJudgeSettings(_Judge):
     kind: Literal["similarity"]
     model: ModelName = ModelName("sentence-transformers/all-mpnet-base-v2")
+    """A sentence-transformers model."""
     margin: float = Field(default=0.02, ge=0)
+    """Cosines that differ by no more than this are a tie."""
 
     is_remote: ClassVar[bool] = False
 

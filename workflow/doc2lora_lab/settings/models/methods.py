@@ -31,6 +31,7 @@ class SpaceMethod(Method):
 
     kind: Literal["space"]
     space: Name
+    """The space whose points it decodes."""
 
     operates_on = "embeddings"
     blends = True
@@ -38,6 +39,7 @@ class SpaceMethod(Method):
 
 class ChatBackedMethod(StandaloneMethod):
     chat: ChatSettings
+    """The chat model, on this machine or at an endpoint."""
 
     operates_on = "text"
     _not_in_key = StandaloneMethod._not_in_key | {"chat"}
@@ -71,10 +73,13 @@ class InContextMethod(ChatBackedMethod):
     message: Annotated[str, _slots({"members", "prompt"}, {"n"})] = (
         "Here are {n} research-paper abstracts from one cluster:\n\n{members}\n\n{prompt}"
     )
+    """How a cluster is shown, with `{members}`, `{prompt}` and perhaps `{n}`."""
     blend_message: Annotated[str, _slots({"a", "b", "prompt"}, {"percent_a", "percent_b"})] = (
         "You are given two short documents:\n\n[A] {a}\n\n[B] {b}\n\nImagine ONE research topic "
         "that blends these two in the proportions A:{percent_a}%, B:{percent_b}%. {prompt}"
     )
+    """How a mixture is shown, with `{a}`, `{b}`, `{prompt}` and perhaps `{percent_a}` and
+    `{percent_b}`."""
 
     blends = True
     _not_in_key = ChatBackedMethod._not_in_key | {"message", "blend_message"}
@@ -93,6 +98,7 @@ class KeyLlmMethod(ChatBackedMethod):
 
     kind: Literal["keyllm"]
     max_new_tokens: PositiveInt = 512
+    """The most tokens of a reply."""
     members: PositiveInt | None = 1
     template: Template | None = "{title}\n{abstract}"
     abstract_chars: PositiveInt | None = 1200
@@ -111,6 +117,7 @@ class BertopicMethod(StandaloneMethod):
 
     kind: Literal["bertopic"]
     words: PositiveInt = 10
+    """How many words make a label."""
     cleanup: Cleanup | None = "none"
 
     operates_on = "text"
@@ -137,8 +144,11 @@ class FileMethod(StandaloneMethod):
 
     kind: Literal["file"]
     file: InputPath
+    """A table with a row for each node."""
     node_column: str = "node"
+    """The column of the nodes' codes."""
     label_column: str = "label"
+    """The column of their labels."""
     where: dict[str, str] = Field(default_factory=dict)
     """Values that other columns must have, if the table holds several methods."""
     cleanup: Cleanup | None = "none"

@@ -24,6 +24,7 @@ class Model(Section):
     label: Inert[str] = ""
     """Its name in tables. The default is its key in the config."""
     dtype: Dtype = "auto"
+    """The precision. `auto` is bfloat16 where the hardware computes in it, and else float32."""
 
     _not_in_key: ClassVar[set[str]] = {"label"}
 
@@ -76,9 +77,14 @@ class Model(Section):
 
 class _Space(Model):
     colour: Inert[Colour | None] = None
+    """Its colour in figures, as `"#RRGGBB"`."""
     template: Template | None = None
+    """How a paper becomes text, in double quotes. The standard is `"Title: {title}\\nAbstract:
+    {abstract}"`. Without an abstract, the text ends after the title."""
     max_tokens: PositiveInt | None = None
+    """Where each text is cut. It can only lower the model's own limit."""
     max_tokens_by_corpus: dict[Name, PositiveInt] = Field(default_factory=dict)
+    """Another limit for the corpora that it names."""
     prefer_corpus_vectors: bool = False
     """Where a corpus is distributed with this model's vectors, as S2AND is, read those."""
 
@@ -109,10 +115,13 @@ class _Space(Model):
 class D2lSpace(_Space):
     kind: Literal["d2l"]
     checkpoint: ModelName | None = None
-    """None is the hypernetwork shipped with the package."""
+    """`qwen3`, `gemma2`, `mistral`, a path or a Hugging Face name. The default is D2L-small."""
     base_model: ModelName | None = None
+    """A model to load in place of the one that the checkpoint names, such as a local copy."""
     quantize: bool | None = None
+    """Whether texts are read by a 4-bit base model. The default follows the checkpoint."""
     wrapping: Literal["paper", "sakana"] = "paper"
+    """The chat turn that a text is put into: the paper's, or that of Sakana AI's training."""
 
     has_rank_rows = True
     has_unit_rows = True
@@ -155,8 +164,9 @@ class D2lSpace(_Space):
 class IcaeSpace(_Space):
     kind: Literal["icae"]
     checkpoint: ModelName | None = None
-    """None is the instruction-tuned release."""
+    """A path or a Hugging Face name. The default is the instruction-tuned release."""
     base_model: ModelName | None = None
+    """A model to load in place of Mistral-7B-Instruct, such as a local copy."""
 
     averages_layers = True
 
@@ -174,11 +184,16 @@ class IcaeSpace(_Space):
 class T2lSpace(_Space):
     kind: Literal["t2l"]
     checkpoint: ModelName | None = None
-    """None is the paper's, for Mistral-7B."""
+    """A path or a Hugging Face name. The default is the paper's, for Mistral-7B."""
     base_model: ModelName | None = None
+    """A model to load in place of the one that the checkpoint names."""
     encoder: ModelName | None = None
+    """A text encoder to load in place of GTE."""
     stage: Literal["encoder", "task", "factors"] = "task"
+    """Where texts are averaged: as GTE's vectors, as the task encoder's 64 values, or as the LoRA
+    factors."""
     target_order: list[str] | None = None
+    """The order of the modules' type embeddings. The default is that of the checkpoint's keys."""
     template: Template | None = "{title}. {abstract}"
 
     def sources(self) -> list[Source]:
@@ -201,11 +216,15 @@ class T2lSpace(_Space):
 class ActPatchSpace(_Space):
     kind: Literal["actpatch"]
     model: ModelName
+    """The language model."""
     layer: int = Field(ge=0)
     """The block whose input is read and patched; 0 is the token embeddings."""
     slots: PositiveInt = 8
+    """How many placeholder tokens are overwritten with the point."""
     pooling: Literal["mean", "last"] = "mean"
+    """Whether a point is the mean over a text's tokens, or the state at its last one."""
     style: Literal["continuation", "question"] = "continuation"
+    """Whether the model continues a text, or answers a question in a chat turn."""
     template: Template | None = "{title}. {abstract}"
 
     def sources(self) -> list[Source]:
@@ -222,10 +241,15 @@ class ActPatchSpace(_Space):
 class TextEncoderSpace(_Space):
     kind: Literal["sentence_transformer"]
     model: ModelName
+    """Any model that sentence-transformers loads without running a repository's code."""
     prompt: str | None = None
+    """A text to put before each paper. E5 needs `"query: "`."""
     prompt_name: str | None = None
+    """The name of one of the model's own prompts."""
     pool_prompt: bool = True
+    """`false` keeps the prompt's tokens out of the mean. `true` leaves that to the model."""
     pooling: Literal["cls", "mean", "lasttoken"] | None = None
+    """The default is the model's own, and for a plain BERT folder the mean."""
 
     decodes = False
 
@@ -249,7 +273,7 @@ class TextEncoderSpace(_Space):
 class _WorkerSpace(_Space):
     dtype: Literal["auto", "float32"] = "auto"
     python: Inert[InputPath | None] = None
-    """An interpreter that has the worker's packages. None builds an environment for it."""
+    """An interpreter that has the worker's packages. By default, an environment is built for it."""
 
     _environment: ClassVar[str]
     _not_in_key = _Space._not_in_key | {"python", "dtype"}
@@ -264,7 +288,9 @@ class _WorkerSpace(_Space):
 class Specter2Space(_WorkerSpace):
     kind: Literal["specter2"]
     model: ModelName = ModelName(specter2.MODEL)
+    """The base model."""
     adapter: ModelName | None = ModelName(specter2.ADAPTER)
+    """Its adapter. `null` gives the base model alone."""
     template: Template | None = "{title}[SEP]{abstract}"
 
     decodes = False
@@ -282,10 +308,15 @@ class Specter2Space(_WorkerSpace):
 class Vec2TextSpace(_WorkerSpace):
     kind: Literal["vec2text"]
     model: ModelName = ModelName(vec2text.MODEL)
+    """The model that makes the first guess."""
     corrector: ModelName = ModelName(vec2text.CORRECTOR)
+    """The model that revises it."""
     embedder: ModelName = ModelName(vec2text.EMBEDDER)
+    """The encoder whose vectors they invert."""
     base_model: ModelName = ModelName(vec2text.BASE_MODEL)
+    """The model that those two were trained from."""
     steps: PositiveInt = 20
+    """The rounds of correction."""
     template: Template | None = "{title}. {abstract}"
 
     native_output = "reconstructed text; takes no prompt"
@@ -303,7 +334,9 @@ class Vec2TextSpace(_WorkerSpace):
 class CustomSpace(_Space):
     kind: Literal["custom"]
     reference: str = Field(alias="class")
+    """The class, as `file.py:Class` or `package.module:Class`."""
     arguments: dict[str, Any] = Field(default_factory=dict, alias="options")
+    """The keyword arguments of the class."""
     files: list[InputPath] = Field(default_factory=list)
     """Other files and folders that its vectors depend on, such as weights."""
     dtype: Literal["auto"] = "auto"
@@ -329,7 +362,7 @@ class VectorsSpace(_Space):
 
     kind: Literal["vectors"]
     files: dict[Name, InputPath]
-    """One file per corpus."""
+    """By corpus, a Parquet file with the columns `paper_id` and `vector`."""
 
     decodes = False
     _not_in_key = _Space._not_in_key | {"files"}
