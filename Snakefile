@@ -1,5 +1,5 @@
 # Regenerates the tables and figures of "Doc2LoRA Provides Decodable Representations of
-# Scientific Ideas". docs/architecture.md explains the stages.
+# Scientific Ideas". docs/reference/architecture.md explains the stages.
 
 from snakemake.utils import min_version
 

@@ -1,5 +1,5 @@
 # The default run: real papers and small real models, on two CPU cores.
-# Its numbers say nothing about the paper's models. docs/configuration.md lists every key.
+# Its numbers say nothing about the paper's models. config/README.md lists every key.
 name: demo
 max_tokens: 128
 

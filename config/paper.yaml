@@ -1,5 +1,5 @@
 # The paper's corpora, models and settings. It needs GPUs, and the raw files named here:
-# docs/openalex-aps.md says how to get them. Leave out what you lack, such as APS, with
+# docs/reference/openalex-aps.md says how to get them. Leave out what you lack, such as APS, with
 #   --config skip=physics
 name: paper
 protocol: as_published  # `--config protocol=appendix` follows the paper's text instead.
@@ -162,7 +162,7 @@ labeling:
   unjudged: [t2l_encoder, t2l_factors]
 
 # About 9,000 paid calls, fewer where questions repeat. The authors reached Gemini through Vertex
-# AI; docs/judges.md shows how, and how to pin a provider.
+# AI; docs/reference/judges.md shows how, and how to pin a provider.
 judges:
   glm:
     <<: &openrouter
@@ -214,7 +214,7 @@ benchmarks:
     topic_split_year: 2016
 
 # Where the authors' code departs from their text. Each block holds under its own protocol,
-# beneath anything set above or in a later config file. docs/protocols.md gives the reasons.
+# beneath anything set above or in a later config file. docs/reference/protocols.md gives the reasons.
 appendix:
   corpora:
     physics: {anchors: [2000, 2008]}

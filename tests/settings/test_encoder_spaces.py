@@ -11,7 +11,7 @@ from doc2lora_lab.settings.models.spaces import SpaceSettings
 from doc2lora_lab.stages.models import fetch, identity
 
 parse = TypeAdapter(SpaceSettings).validate_python
-MANUAL = (Path(__file__).parents[2] / "docs" / "encoders.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/reference/encoders.md").read_text(encoding="utf-8")
 
 
 def examples(language):

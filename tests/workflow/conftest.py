@@ -11,6 +11,8 @@ from support.tiny_paper import write_tiny_paper
 def pytest_collection_modifyitems(items):
     """Tests that share a finished run go to one worker, so that it is made once."""
     for item in items:
+        if "tiny" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
         for run in ("tiny_inputs", "small_original"):
             if run in item.fixturenames:
                 item.add_marker(pytest.mark.xdist_group(run))

@@ -31,6 +31,7 @@ def planned(copy, tmp_path):
         return [
             {"rule": rule, **dict(re.findall(r"(\w+)=([^,\n]+)", lines))}
             for rule, lines in re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)+)", output, re.M)
+            if rule not in ("all", "write_stamps")
         ]
 
     return plan

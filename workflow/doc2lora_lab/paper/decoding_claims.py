@@ -1,4 +1,4 @@
-"""The paper's claims about decoded text. docs/reproducing.md derives the margins."""
+"""The paper's claims about decoded text. docs/regenerate.md derives the margins."""
 
 from collections.abc import Callable, Iterator, Mapping
 

@@ -106,5 +106,5 @@ def find_snapshot(root: Path) -> Snapshot:
                 return Snapshot(works, parts, tuple(sorted(whole)))
     raise InputError(
         f"{root} holds no OpenAlex works (works/updated_date=*/part_*.gz or .parquet). "
-        "See docs/openalex-aps.md for how to download them."
+        "See docs/reference/openalex-aps.md for how to download them."
     )
