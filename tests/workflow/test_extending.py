@@ -68,7 +68,7 @@ def extended(tmp_path_factory, endpoint):
     }
     write_config(folder / "small.yaml", demo)
     configs = [f"--config={name}.yaml" for name in ("small", "words", "citation", "titles")]
-    in_copy(folder, "-m", "doc2lora_lab.cli", "run", "report", *configs)
+    in_copy(folder, "-m", "doc2lora_lab.cli", "run", "table2", "titles", "report", *configs)
     return folder
 
 
