@@ -12,6 +12,8 @@ from support.runs import Run
 from typer.testing import CliRunner
 
 from doc2lora_lab.cli import app
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.models.d2l.model import Doc2Lora
 
 TABLES = ["table2", "table4", "table5", "pooling", "mixing_slopes", "actpatch_sweep", "table11"]
 KEYS = {
@@ -42,7 +44,7 @@ def stored():
     """Every file of every artefact and journal, with its bytes."""
     folders = [folder for kind in KEYS for folder in Path("results/store", kind).iterdir()]
     assert len(folders) == sum(KEYS.values())
-    return {file: file.read_bytes() for folder in folders for file in folder.iterdir()}
+    return {file: file.read_bytes() for folder in folders for file in folder.glob("[!.]*")}
 
 
 def assert_same_tables(run, expected):
@@ -97,3 +99,11 @@ def test_its_transform_serves_without_another_run(released):
     assert command("embed", *given).exit_code == 0
     assert len(pd.read_parquet("adapted.parquet")) == 64
     assert len(released.stored("transforms")) == KEYS["transforms"]
+
+
+def test_its_transform_is_refused_once_the_model_gives_other_vectors(released, monkeypatch):
+    monkeypatch.setattr(Doc2Lora, "pool", lambda self, z: z[:, :, 0])
+    given = ["papers.csv", "--config", "config.yaml", "--adapted", "--out", "adapted.parquet"]
+    for _ in range(2):
+        with pytest.raises(InputError, match="the code that made it has changed"):
+            command("embed", *given)

@@ -132,9 +132,11 @@ def test_a_finished_job_imports_no_heavy_library():
     run("x", [Request(mean("ab"), "p", 4)])
     script = """import sys; from pathlib import Path
 from doc2lora_lab.stages.generate import generate
-generate("m", 0, 1, "cpu", Path("x"), Path("model.json"), Path("again.json"))
+from doc2lora_lab.settings.models.spaces import CustomSpace
+space = CustomSpace.model_validate_json(sys.argv[1])
+generate("m", 0, 1, "cpu", Path("x"), Path("model.json"), Path("again.json"), space)
 assert not {"torch", "pandas", "pyarrow"} & set(sys.modules)"""
-    subprocess.run([sys.executable, "-c", script], check=True)
+    subprocess.run([sys.executable, "-c", script, SPACE.model_dump_json()], check=True)
     assert Path("again.json").read_text() == Path("x-0.json").read_text()
 
 

@@ -54,10 +54,10 @@ def test_kills_in_every_expensive_stage_lose_one_piece_each(tmp_path, python, un
         lost = calls(tmp_path, "embed")[-1]["count"]
 
         with background(run.command("table2", "--rerun-incomplete"), tmp_path) as training:
-            training.until(lambda: any(tmp_path.glob("results/store/unfinished/*/checkpoint.pt")))
+            training.until(lambda: any(tmp_path.glob("results/store/unfinished/*/checkpoint-*.pt")))
         assert done(tmp_path, "embed") == PAPERS + lost
         assert kept.items() <= run.stored("embeddings").items() and not run.stored("transforms")
-        (checkpoint,) = tmp_path.glob("results/store/unfinished/*/checkpoint.pt")
+        (checkpoint,) = tmp_path.glob("results/store/unfinished/*/checkpoint-*.pt")
         left = STEPS - len(torch.load(checkpoint)["losses"])
 
         with stalled(run, "decode", CHUNK // 2, "table5"):

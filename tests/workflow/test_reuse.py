@@ -10,7 +10,10 @@ from doc2lora_lab.resources import PACKAGE
 
 
 def test_every_job_can_run_again_elsewhere_without_a_model(small, tmp_path, monkeypatch, endpoint):
-    """A copy is moved, loses .snakemake/ and is touched; the package is edited and reinstalled."""
+    """A copy is moved, loses .snakemake/ and is touched; the package is reinstalled.
+
+    Only the planner sees the edit, so all stamps change while the jobs' code stays.
+    """
     run = replace(small, folder=small.folder.rename(tmp_path / "moved"))
     shutil.rmtree(run.folder / ".snakemake")
     for path in run.folder.rglob("*"):
@@ -19,7 +22,7 @@ def test_every_job_can_run_again_elsewhere_without_a_model(small, tmp_path, monk
 
     copied = shutil.copytree(PACKAGE, tmp_path / "site/doc2lora_lab")
     for module in copied.rglob("*.py"):
-        module.write_text(module.read_text() + "# A comment.\n")
+        module.write_text(module.read_text() + "_HARMLESS = 1\n")
     monkeypatch.setenv("PYTHONPATH", str(copied.parent))
     calls, tables, stored = (run.folder / "calls.log").read_text(), products(run), everything(run)
     stamps, asked = set(run.path("stamps").glob("embed.*")), len(endpoint.requests)

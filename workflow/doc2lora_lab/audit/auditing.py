@@ -5,6 +5,7 @@ from pathlib import Path
 
 from doc2lora_lab.audit import files, settings
 from doc2lora_lab.audit.caches import Caches
+from doc2lora_lab.audit.code import of_other_code
 from doc2lora_lab.audit.reading import size_of
 from doc2lora_lab.audit.report import Item, Report, State
 from doc2lora_lab.audit.runs import Job, Run
@@ -21,17 +22,25 @@ def audit(run: Run, configs: Sequence[Path] = (), recompute: int = 0) -> Report:
     try:
         stamps = settings.planned_stamps(run, settings.last_config(run))
     except InputError as error:
-        report = audit_against(run, settings.written_stamps(run), recompute)
+        report = audit_against(
+            run, settings.written_stamps(run), recompute, of_other_code(run.jobs)
+        )
         report.notes.append(
-            f"Changes of settings or code since the last run were not sought. {error}"
+            "Changes since the last run were sought only in the code behind the store, not in "
+            f"settings or other code. {error}"
         )
         return report
     return audit_against(run, stamps, recompute)
 
 
-def audit_against(run: Run, stamps: settings.Stamps, recompute: int = 0) -> Report:
+def audit_against(
+    run: Run,
+    stamps: settings.Stamps,
+    recompute: int = 0,
+    also_stale: Iterable[tuple[Job, str]] = (),
+) -> Report:
     overtaken = dict(files.overtaken(run))
-    stale = overtaken | dict(settings.outdated(run, stamps) if stamps else ())
+    stale = dict(also_stale) | overtaken | dict(settings.outdated(run, stamps) if stamps else ())
     leftovers = _leftovers(run, overtaken)
     jobs = dict.fromkeys(job for job in run.jobs if job not in leftovers)
 

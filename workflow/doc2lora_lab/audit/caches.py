@@ -14,15 +14,14 @@ from doc2lora_lab.corpora.bucket_index import read_digests
 from doc2lora_lab.runner.kept_config import differences
 from doc2lora_lab.runner.provenance import located
 from doc2lora_lab.stages.shard_keys import Embedding
+from doc2lora_lab.stages.stage_code import tolerance_of
 from doc2lora_lab.store.files import digest_of, read_json
-from doc2lora_lab.store.shards import IDS, VECTORS
+from doc2lora_lab.store.shards import IDS, VECTORS, distances
 
 _EMBED = "stages.embed.embed"
 _ROWS_MEASURED = 16
 """Of each shard. A fault in the making shows in all rows, and a later one in the checksum."""
 _ROUNDING = 0.01
-_TOLERANCE = {"float32": 0.01}
-_HALF_PRECISION_TOLERANCE = 0.05
 
 
 class Shard(NamedTuple):
@@ -80,14 +79,14 @@ class Caches:
             manifests = [self._store.manifests[shard.folder] for shard in shards]
             if not shards or "supplied" in manifests[0]["parts"]:
                 continue
-            distances = dict(_distances(shards, [m["rows"] for m in manifests], count))
-            limit = _TOLERANCE.get(manifests[0].get("dtype", ""), _HALF_PRECISION_TOLERANCE)
-            apart = [shard for shard, distance in distances.items() if not distance <= limit]
-            worst = f"differ by up to {max(distances.values()):.2%} of their length"
+            found = _distances(shards, [m["rows"] for m in manifests], count)
+            limit = max(map(tolerance_of(_embedding(shards[0]).space, "auto"), manifests))
+            apart = [shard for shard, distance in found.items() if not distance <= limit]
+            worst = f"differ by up to {max(found.values()):.2%} of their length"
             # If no sampled shard agrees, the model has changed, and the others are no better.
-            for shard in shards if len(apart) == len(distances) else apart:
+            for shard in shards if len(apart) == len(found) else apart:
                 self._flag(shard, State.STALE, f"recomputed vectors of {name} {worst}")
-            yield f"Recomputed vectors of {name} {worst}; the limit is {limit:.0%}."
+            yield f"Recomputed vectors of {name} {worst}; the limit is {limit:.1%}."
 
     def _flag(self, shard: Shard, state: State, detail: str) -> None:
         item = self._store.items[shard.folder]
@@ -110,7 +109,7 @@ def _could_be_means_of_unit_rows(vectors: np.ndarray) -> bool:
     return bool(((lengths > 0) & (lengths <= 1 + _ROUNDING)).all())
 
 
-def _distances(shards: list[Shard], rows: list[int], count: int) -> Iterator[tuple[Shard, float]]:
+def _distances(shards: list[Shard], rows: list[int], count: int) -> dict[Shard, float]:
     """For each sampled shard, the largest distance as a share of the stored vector's length."""
     from doc2lora_lab.stages.embed import model_encoder
     from doc2lora_lab.stages.models import require_unchanged
@@ -119,13 +118,9 @@ def _distances(shards: list[Shard], rows: list[int], count: int) -> Iterator[tup
     require_unchanged(embedding.space, located(job.named("model")[0]))
     encode = model_encoder(embedding, "auto", list(map(Path, job.named("transforms"))))
     drawn = np.random.default_rng(0).choice(starts[-1], min(count, starts[-1]), replace=False)
+    samples = {}
     for shard, start, end in zip(shards, starts, starts[1:], strict=False):
-        if len(own := np.sort(drawn[(start <= drawn) & (drawn < end)]) - start):
+        if own := sorted(drawn[(start <= drawn) & (drawn < end)] - start):
             papers = shard.papers()
-            again = encode([papers[row] for row in own]).astype(np.float32).reshape(len(own), -1)
-            stored = shard.vectors()[own].astype(np.float32).reshape(len(own), -1)
-            if again.shape != stored.shape:
-                yield shard, float("inf")
-                continue
-            lengths = np.linalg.norm(stored, axis=1).clip(1e-6)
-            yield shard, float((np.linalg.norm(again - stored, axis=1) / lengths).max())
+            samples[shard] = (shard.folder, own, [papers[row] for row in own])
+    return dict(zip(samples, distances(list(samples.values()), encode), strict=True))

@@ -1,8 +1,6 @@
 """Sets aside what an audit found bad, so that the next run makes just that again."""
 
 import shutil
-import tempfile
-import time
 from pathlib import Path
 
 from doc2lora_lab.audit.report import Report
@@ -12,8 +10,7 @@ from doc2lora_lab.runner.bundled import MANIFEST
 from doc2lora_lab.runner.layout import RESULTS, STORE
 from doc2lora_lab.store.files import atomic
 from doc2lora_lab.store.journals import Journal
-
-SET_ASIDE = Path(RESULTS, "set-aside")
+from doc2lora_lab.store.rechecks import new_place_aside
 
 
 def repair(run: Run, report: Report) -> None:
@@ -28,8 +25,7 @@ def repair(run: Run, report: Report) -> None:
     paths = [*sorted({*bad, *outputs}), *sorted(job.path for job in redone)]
     if not any(path.exists() for path in paths):
         return
-    SET_ASIDE.mkdir(exist_ok=True)
-    folder = SET_ASIDE / Path(tempfile.mkdtemp("", time.strftime("%Y%m%d-%H%M%S-"), SET_ASIDE)).name
+    folder = new_place_aside(STORE)
     for path in paths:
         if path.exists():
             report.set_aside.append(target := folder / path.relative_to(RESULTS))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from doc2lora_lab.audit.code import CHANGED
 from doc2lora_lab.audit.runs import Job, Run
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.resources import workflow_root
@@ -89,4 +90,4 @@ def _changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     changes = [change for key, change in found.items() if key != _NOT_A_SETTING]
     if not found and old["code"] == new["code"]:
         return ["the order of the settings has changed"]
-    return changes + ["the code that made it has changed"] * (old["code"] != new["code"])
+    return changes + [CHANGED] * (old["code"] != new["code"])

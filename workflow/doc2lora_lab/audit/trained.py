@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
+from doc2lora_lab.audit.code import CHANGED, still_holds
 from doc2lora_lab.audit.files import overtaken
 from doc2lora_lab.audit.runs import Job, Run
 from doc2lora_lab.errors import InputError
@@ -37,6 +38,14 @@ def require_same_model(settings: Settings, name: str, record: Path) -> None:
     trained_on = Path(RESULTS, settings.name, "models", f"{name}.json")
     if not trained_on.exists() or identity(trained_on) != identity(record):
         raise _outdated(name, "the config names another model now")
+
+
+def require_same_code(settings: Settings, name: str, receipt: Path) -> None:
+    """After an edit or an upgrade, a few of its vectors and training steps are computed again."""
+    run = Run(Path(RESULTS, settings.name))
+    behind = run.upstream([run.makers[receipt.as_posix()]])
+    if not all(still_holds(job, settings.device) for job in run.jobs if job in behind):
+        raise _outdated(name, CHANGED)
 
 
 def _changes(settings: Settings, name: str, run: Run, fit: Job) -> Iterator[str]:

@@ -66,6 +66,12 @@ class Forecast:
         yield ok(f"{counted(len(self.jobs), 'job')} to run. {certain:,} of them {kind}{more}.")
 
     def recomputations(self) -> Iterator[Finding]:
+        if doubted := [load.unchecked for _, load in self._loads if load.unchecked]:
+            yield ok(
+                f"The code behind {counted(len(doubted), 'job')} has changed, so a few rows of "
+                "each are computed again. Only if they differ is the rest made again: at most "
+                f"{sum(doubted):,} vectors, tuples, generations and verdicts."
+            )
         again, at_risk = Counter[str](), Counter[str]()
         for job, load in self._loads:
             if not Path(job.outputs[0]).exists():
@@ -95,7 +101,7 @@ class Forecast:
             if job.step == "stages.embed.embed" and load.gpu:
                 embedding = Embedding.model_validate(job.stamp["settings"]["embedding"])
                 needed += stored_megabytes(embedding, papers := self._lacks(job, load))
-                unknown |= set() if papers else {job.given["wildcards"]["corpus"]}
+                unknown |= set() if papers or load.unchecked else {job.given["wildcards"]["corpus"]}
                 if papers and job.given["wildcards"]["papers"] == "used" and not _is_split(job):
                     undrawn.add(job.given["wildcards"]["corpus"])
         finding = room_for("Vectors", needed, Path(RESULTS))
@@ -115,7 +121,8 @@ class Forecast:
         return None
 
     def _lacks(self, job: PlannedJob, load: Workload) -> int:
-        return load.items or self._share(job) if load.gpu else 0
+        is_known = load.items or load.unchecked or not load.gpu
+        return load.items if is_known else self._share(job)
 
     def _share(self, job: PlannedJob) -> int:
         """The papers of an embedding job, by the corpus's own count or else the published one."""

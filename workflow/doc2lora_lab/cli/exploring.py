@@ -130,6 +130,7 @@ def working(
                 settings, name = choice.settings, choice.space_name
                 trained.require_current(settings, name, choice.transform("adapted"))
                 trained.require_same_model(settings, name, encoder.record)
+                trained.require_same_code(settings, name, choice.transform("adapted"))
             yield encoder
 
 

@@ -34,7 +34,9 @@ def label_groups(
     size, texts = min(builder.members or members.sample, members.sample), papers.texts()
     # Sums of rounded points are kept apart from the experiments' exact ones.
     maker = made_by(encoder.record) | {"members_in": "float16"}
-    points = Points(Recalling(encoder.space, encoder.latents), builder.max_tokens, STORE, maker)
+    latents = encoder.latents
+    space = Recalling(encoder.space, latents)
+    points = Points(space, builder.max_tokens, STORE, maker, latents.notes, latents.tolerance)
     decoder, progress = Decoder(encoder.decoder(), points), Progress("Naming groups", len(groups))
     labels = []
     for chunk in batched(groups, _AT_ONCE):

@@ -16,10 +16,12 @@ from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.stages.embed import embed
 from doc2lora_lab.stages.generation_keys import made_by
 from doc2lora_lab.stages.jobs import EmbeddingJobs
-from doc2lora_lab.stages.models import write_record
+from doc2lora_lab.stages.models import runtime, write_record
 from doc2lora_lab.stages.search_vectors import search_vectors
 from doc2lora_lab.stages.shard_keys import VERSION
+from doc2lora_lab.stages.stage_code import tolerance_of
 from doc2lora_lab.stats.vectors import SearchVectors, normalise
+from doc2lora_lab.store.code import code_digest
 
 if TYPE_CHECKING:
     from doc2lora_lab.explore.latents import Latents
@@ -63,7 +65,9 @@ class Encoder:
         from doc2lora_lab.explore.latents import Latents
 
         limit = {"embeddings": VERSION, "max_tokens": self.choice.max_tokens}
-        return Latents(STORE, made_by(self.record) | limit)
+        space, device = self.choice.space, self.choice.settings.device
+        notes = runtime(space, device) | {"code": code_digest(f"{__package__}.decoding", space)}
+        return Latents(STORE, made_by(self.record) | limit, notes, tolerance_of(space, device))
 
     def papers(self, by: str | None = None) -> Papers:
         return Papers(self.choice.corpus, self._scratch, by)

@@ -1,6 +1,6 @@
 """Whole points by their text. A shard holds only pooled vectors, from which nothing decodes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +10,10 @@ from torch import Tensor
 
 from doc2lora_lab.methods.requests import text_digest
 from doc2lora_lab.models.protocols import Space
+from doc2lora_lab.store.agreement import ROWS, distance, spread
 from doc2lora_lab.store.artefacts import MANIFEST, Artefact, DamageError, Store
 from doc2lora_lab.store.files import digest_of, read_json, write_json
+from doc2lora_lab.store.rechecks import Tolerance, recheck, unchecked
 
 KIND = "latents"
 MAX_BYTES = 2 * 10**9
@@ -22,7 +24,15 @@ _POINTS, _TEXTS = "points.npy", "texts.json"
 class Latents:
     """`made_by` identifies a model and its token limit. Points are kept in float16."""
 
-    def __init__(self, store: Store, made_by: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        made_by: Mapping[str, Any],
+        notes: Mapping[str, Any],
+        tolerance: Tolerance,
+    ) -> None:
+        """`notes` go into manifests, and hold the digest of the `code` that is running."""
+        self.notes, self.tolerance = notes, tolerance
         self._store, self._made_by, self._bytes = store, dict(made_by), 0
         self._verified: set[str] = set()
 
@@ -37,10 +47,30 @@ class Latents:
             return
         parts = {"made_by": self._made_by, "texts": digest_of(list(new))}
         artefact = self._store.artefact(KIND, parts)
-        with artefact.create(rows=len(new)) as folder:
+        with artefact.create(rows=len(new), **self.notes) as folder:
             np.save(folder / _POINTS, rounded.numpy())
             write_json(folder / _TEXTS, list(new))
         self._places.update(self._index(artefact))
+
+    def recheck(self, texts: Sequence[str], embed: Callable[[list[str]], Tensor]) -> None:
+        """If other code made these texts' points, a few of them decide on all that it made."""
+        held = {text: place[0] for text in texts if (place := self._places.get(text_digest(text)))}
+        doubted = unchecked({a.key: a for a in held.values()}.values(), self.notes["code"])
+        if not (earlier := {artefact.code() for artefact in doubted}):
+            return
+
+        def agree(alike: list[Artefact]) -> bool:
+            if not (own := [text for text, artefact in held.items() if artefact in alike]):
+                return False
+            sample = [own[row] for row in spread(list(map(len, own)), ROWS)]
+            stored, again = np.array([self.get(text) for text in sample]), embed(sample).half()
+            return distance(stored, again.numpy()) <= self.tolerance(held[sample[0]].manifest())
+
+        kept = {artefact.key: artefact for artefact, _ in self._places.values()}
+        alike = [artefact for artefact in kept.values() if artefact.code() in earlier]
+        recheck(self._store, alike, self.notes["code"], agree, "the papers' points")
+        self._bytes = 0
+        del self._places
 
     def get(self, text: str) -> Tensor | None:
         if not (place := self._places.get(text_digest(text))):
@@ -88,6 +118,7 @@ class Recalling(Keeping):
     """A space that asks the model only for what has not been kept."""
 
     def embed(self, texts: Sequence[str], max_tokens: int | None = None) -> Tensor:
+        self._latents.recheck(texts, lambda some: self._space.embed(some, max_tokens))
         points = {text: point for text in texts if (point := self._latents.get(text)) is not None}
         if missing := [text for text in texts if text not in points]:
             fresh = super().embed(missing, max_tokens)

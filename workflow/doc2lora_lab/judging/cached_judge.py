@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from doc2lora_lab.judging.judges import Answer, Judge
 from doc2lora_lab.judging.questions import (
     ABSTAINED,
@@ -13,8 +15,11 @@ from doc2lora_lab.judging.questions import (
 )
 from doc2lora_lab.models.chat.endpoint import ModelGoneError
 from doc2lora_lab.progress import Progress, say
+from doc2lora_lab.store.agreement import TEXTS, distance, same_texts, spread
+from doc2lora_lab.store.artefacts import Store
 from doc2lora_lab.store.files import digest_of
 from doc2lora_lab.store.journals import Journal
+from doc2lora_lab.store.rechecks import Tolerance, say_accepted, set_aside
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,7 +70,7 @@ class CachedJudge:
             self.calls += 1
             if "verdict" in answer:
                 self.journal.append(key, answer | notes)
-                self._verdicts[key] = answer
+                self._verdicts[key] = answer | notes
             else:
                 self._failures[key] = answer
             progress.advance()
@@ -76,6 +81,42 @@ class CachedJudge:
         except ModelGoneError as error:
             say(f"Warning: going on without {self.label}. {error}")
             self.gone = True
+
+    def unchecked(self, code: str) -> list[Question]:
+        """The questions whose verdicts that code has neither given nor been found to agree with."""
+        return [
+            question
+            for key, question in self._distinct.items()
+            if key in self._verdicts and not self.journal.is_valid_for(code, self._verdicts[key])
+        ]
+
+    def recheck(self, store: Store, code: str, tolerance: Tolerance) -> None:
+        """Put a few questions of each earlier code again. If answers differ, the journal goes."""
+        while doubted := self.unchecked(code):
+            first, what = self._stored(doubted[0]), f"the verdicts of {self.label}"
+            alike = [q for q in doubted if self._stored(q).get("code") == first.get("code")]
+            sample = [alike[row] for row in spread([len(str(q)) for q in alike], TEXTS)]
+            if self._agrees(sample, max(tolerance(self._stored(q)) for q in sample)):
+                self.journal.accept(code, first)
+                say_accepted(what)
+            else:
+                set_aside(store, [self.journal.folder], what)
+                self.refresh()
+
+    def _agrees(self, sample: Sequence[Question], tolerance: float) -> bool:
+        again: dict[Question, Answer] = {}
+
+        def write(positions: Sequence[int]) -> list[str]:
+            self._judge.answer([sample[position] for position in positions], again.__setitem__)
+            return [_words(again[sample[position]]) for position in positions]
+
+        stored = list(map(self._stored, sample))
+        if not same_texts(list(map(_words, stored)), write, tolerance):
+            return False
+        return distance(_scores(stored), _scores(again[q] for q in sample)) <= tolerance
+
+    def _stored(self, question: Question) -> Answer:
+        return self._verdicts[self._keys[question]]
 
     def reasons(self) -> list[str]:
         """Why each pending question has no verdict."""
@@ -98,3 +139,12 @@ class CachedJudge:
             "altitude": [(answer or {}).get("altitude") for answer in answers],
         }
         return table.assign(**columns).astype(dict.fromkeys(columns, "str"))
+
+
+def _words(answer: Answer) -> str:
+    return " ".join(str(answer[key]) for key in ("verdict", "altitude", "reply") if key in answer)
+
+
+def _scores(answers: Iterable[Answer]) -> np.ndarray:
+    """The numbers that the verdicts rest on, as one row."""
+    return np.array([[x for a in answers for key in ("logits", "cosines") for x in a.get(key, [])]])

@@ -12,8 +12,10 @@ from doc2lora_lab.methods.requests import Group, Request, batched
 from doc2lora_lab.models.points import unit_rows
 from doc2lora_lab.models.protocols import Space
 from doc2lora_lab.progress import Progress
-from doc2lora_lab.store.artefacts import Artefact, DamageError, Store
+from doc2lora_lab.store.agreement import distance
+from doc2lora_lab.store.artefacts import Artefact, Store
 from doc2lora_lab.store.locks import lock_missing
+from doc2lora_lab.store.rechecks import Tolerance, recheck
 
 STORED_FROM = 16
 """The sums of groups this large are kept, as several experiments decode the same node means."""
@@ -28,19 +30,46 @@ class Points:
     """The points of one space at one token limit. `made_by` identifies both in the store."""
 
     def __init__(
-        self, space: Space, max_tokens: int | None, store: Store, made_by: Mapping[str, Any]
+        self,
+        space: Space,
+        max_tokens: int | None,
+        store: Store,
+        made_by: Mapping[str, Any],
+        notes: Mapping[str, Any],
+        tolerance: Tolerance,
     ) -> None:
+        """`notes` go into manifests, and hold the digest of the `code` that is running."""
         self._space, self._max_tokens = space, max_tokens
         self._store, self._made_by = store, made_by
+        self._notes, self._tolerance = notes, tolerance
 
-    def store_large(self, requests: Iterable[Request]) -> None:
+    def recheck(self, requests: Iterable[Request]) -> None:
+        """Of the large sums that other code made, the smallest is added up again."""
+        groups = {self._artefact(group).key: group for group in _large(requests)}
+
+        def agree(alike: list[Artefact]) -> bool:
+            smallest = min((groups[artefact.key] for artefact in alike), key=len)
+            ((_, again),) = running_sums(self._space, [smallest], self._max_tokens)
+            apart = distance(self._read(smallest).numpy()[None], again.numpy()[None])
+            return apart <= self._tolerance(self._artefact(smallest).manifest())
+
+        artefacts = map(self._artefact, groups.values())
+        recheck(self._store, artefacts, self._notes["code"], agree, "the means of groups")
+
+    def are_those_of(self, request: Request, code: str | None) -> bool:
+        """Whether the request's large sums are still those that this code would have read."""
+        artefacts = map(self._artefact, _large([request]))
+        return all(artefact.exists() and artefact.is_valid_for(code) for artefact in artefacts)
+
+    def store_large(self, requests: Sequence[Request]) -> None:
         """Make the large sums of many requests together, since nodes share members."""
-        large = [group for group in _groups(requests) if len(group) >= STORED_FROM]
+        self.recheck(requests)
+        large = _large(requests)
         for wave in batched(large, _SUMS_AT_ONCE):
             with lock_missing(self._store, map(self._artefact, wave)) as keys:
                 missing = [group for group in wave if self._artefact(group).key in keys]
                 for group, point in running_sums(self._space, missing, self._max_tokens):
-                    with self._artefact(group).create(rows=len(group)) as folder:
+                    with self._artefact(group).create(rows=len(group), **self._notes) as folder:
                         np.save(folder / _POINT, point.numpy())
 
     def of(self, requests: Sequence[Request]) -> Tensor:
@@ -57,8 +86,7 @@ class Points:
 
     def _read(self, group: Group) -> Tensor:
         artefact = self._artefact(group)
-        if artefact.damaged_files():
-            raise DamageError(artefact.folder)
+        artefact.require_sound()
         return torch.from_numpy(np.load(artefact.folder / _POINT))
 
 
@@ -101,6 +129,10 @@ def _embedded(
 def _groups(requests: Iterable[Request]) -> list[Group]:
     groups = [group for r in requests for group in (r.members, r.match) if group is not None]
     return list({group.digest: group for group in groups}.values())
+
+
+def _large(requests: Iterable[Request]) -> list[Group]:
+    return [group for group in _groups(requests) if len(group) >= STORED_FROM]
 
 
 def _finished(request: Request, sums: Mapping[str, Tensor]) -> Tensor:

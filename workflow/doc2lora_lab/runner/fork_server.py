@@ -25,6 +25,7 @@ from typing import Any, NoReturn
 from doc2lora_lab.runner.fork_client import ADDRESS, FAILED, QUIET_LIBRARIES, STARTED, SUCCEEDED
 from doc2lora_lab.runner.gpus import visible_gpus
 from doc2lora_lab.runner.step import resolve, run_step
+from doc2lora_lab.store.code import code_digest
 from doc2lora_lab.store.files import read_json
 
 _MODEL_LIBRARIES = ("sentence_transformers", "transformers.modeling_utils", "torch._dynamo")
@@ -84,7 +85,9 @@ def _fork(client: socket.socket, listener: socket.socket, has_gpus: bool) -> Non
                 return
             for library in _MODEL_LIBRARIES:
                 importlib.import_module(library)
-        resolve(stamp["step"])
+        step = resolve(stamp["step"])
+        if "device" in stamp["settings"]:
+            code_digest(step.__module__)  # Parsed once, for all the jobs to come.
         gc.freeze()
         if os.fork() == 0:
             try:

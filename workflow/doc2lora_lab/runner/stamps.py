@@ -8,7 +8,6 @@ settings but its stamp's, so it cannot depend on one that goes unnoticed.
 import functools
 import hashlib
 import json
-import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -16,9 +15,8 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from doc2lora_lab.resources import PACKAGE
+from doc2lora_lab.store.code import code_digest
 from doc2lora_lab.store.files import write_text
-
-_IMPORT = re.compile(r"from doc2lora_lab([\w.]*) import (\([^)]*\)|.*)")
 
 Job = dict[str, Any]
 """The settings of one job, by the names of its step's parameters."""
@@ -67,7 +65,8 @@ class Stamps:
 
     def _add(self, step: str, job: tuple, settings: Mapping[str, Any], track_code: bool) -> str:
         _require_defined(step)
-        code = _code_digest(step.rpartition(".")[0]) if track_code else None
+        module = f"{PACKAGE.name}.{step.rpartition('.')[0]}"
+        code = code_digest(module, settings) if track_code else None
         # Without `job`, one that takes on another's settings would find its stamp already there.
         record = {"step": step, "job": job, "code": code, "settings": to_jsonable_python(settings)}
         text = json.dumps(record, indent=1)
@@ -96,32 +95,3 @@ def _require_defined(step: str) -> None:
     path = PACKAGE / f"{module.replace('.', '/')}.py"
     if not path.is_file() or f"\ndef {function}(" not in path.read_text("utf-8"):
         raise LookupError(f"A rule names the step {step}, but {path} defines no {function}.")
-
-
-@functools.cache
-def _code_digest(module: str) -> str:
-    """A hash of a module and of all that it imports from this package."""
-    found, pending = set(), [module]
-    while pending:
-        if (name := pending.pop()) not in found:
-            found.add(name)
-            pending += _imports(name)
-    return hashlib.sha256("".join(map(_source, sorted(found))).encode()).hexdigest()
-
-
-@functools.cache
-def _imports(module: str) -> list[str]:
-    # The effect of the settings' own code is in the stamp already.
-    if module.startswith("settings"):
-        return []
-    return [
-        f"{package}{suffix}".lstrip(".")
-        for package, names in _IMPORT.findall(_source(module))
-        for suffix in ["", *(f".{name}" for name in re.findall(r"\w+", names))]
-    ]
-
-
-@functools.cache
-def _source(module: str) -> str:
-    path = PACKAGE / f"{module.replace('.', '/')}.py"
-    return path.read_text("utf-8") if path.is_file() and not module.startswith("settings") else ""

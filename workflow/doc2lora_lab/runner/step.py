@@ -18,12 +18,15 @@ from doc2lora_lab.models.revisions import holding
 from doc2lora_lab.runner.kept_config import KEPT_REVISIONS
 from doc2lora_lab.runner.provenance import Recorder
 from doc2lora_lab.runner.supervision import supervised
+from doc2lora_lab.store.code import pin_loaded_code
 from doc2lora_lab.store.files import read_json
 
 
 def resolve(step: str) -> Callable[..., None]:
     module, _, name = step.rpartition(".")
-    return getattr(importlib.import_module(f"doc2lora_lab.{module}"), name)
+    function = getattr(importlib.import_module(f"doc2lora_lab.{module}"), name)
+    pin_loaded_code()
+    return function
 
 
 def run_step(stamp: str, files: str) -> None:

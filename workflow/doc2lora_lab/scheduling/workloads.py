@@ -18,10 +18,20 @@ from doc2lora_lab.methods.plans import members_file
 from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.settings.models.judges import JudgeSettings, JudgingSettings
 from doc2lora_lab.settings.models.methods import MethodSettings
+from doc2lora_lab.settings.models.spaces import SpaceSettings
 from doc2lora_lab.stages.generation_keys import generations_of
 from doc2lora_lab.stages.shard_keys import Embedding, shards_of
+from doc2lora_lab.stages.stage_code import (
+    assess_code,
+    embed_code,
+    fit_code,
+    generate_code,
+    judge_code,
+)
+from doc2lora_lab.store.artefacts import Artefact
 from doc2lora_lab.store.files import read_json
 from doc2lora_lab.store.receipts import read_receipt
+from doc2lora_lab.store.rechecks import unchecked
 from doc2lora_lab.transform.recipe import Recipe
 
 # Python with its libraries, and the two Snakemake processes around a job.
@@ -38,6 +48,9 @@ class Workload(NamedTuple):
     minutes: float = _BASE_MINUTES
     items: int = 0
     """How many papers, tuples, requests or questions the GPU is needed for, if that is known."""
+    unchecked: int = 0
+    """How many more other code has made. A sample decides whether they are made again, so memory
+    and time are asked for as if they were."""
 
 
 def workload(stamp: Mapping[str, Any], given: Mapping[str, Any]) -> Workload:
@@ -83,13 +96,22 @@ def _uses_device(
     return getattr(model, "uses_device", True)
 
 
-def _running(model: Path, items: int, seconds_per_gb: float, extra_mb: float = 0) -> Workload:
-    if not items:
+def _left(sized: Sequence[tuple[Artefact, int]], code: str | None) -> tuple[int, int]:
+    """The items in the artefacts that the store lacks, and in those that are still unchecked."""
+    missing = sum(items for artefact, items in sized if not artefact.exists())
+    return missing, sum(items for artefact, items in sized if code and unchecked([artefact], code))
+
+
+def _running(
+    model: Path, items: int, doubted: int, seconds_per_gb: float, extra_mb: float = 0
+) -> Workload:
+    if not items + doubted:
         return Workload()
     weights = read_json(model).get("megabytes", 0)
     # Weights pass through main memory, and may double on their way to float32.
     memory = _BASE_MB + 2 * weights + extra_mb
-    return Workload(True, memory, _BASE_MINUTES + seconds_per_gb * weights / 1000 / 60, items)
+    minutes = _BASE_MINUTES + seconds_per_gb * weights / 1000 / 60
+    return Workload(True, memory, minutes, items, doubted)
 
 
 def _vector_megabytes(receipts: Sequence[str | Path]) -> float:
@@ -132,46 +154,61 @@ def _embed(
     papers = round(per_shard * sum(not shard.exists() for shard in shards))
     # A shard is copied twice on its way to the disk; a chunk of texts has its full tensors.
     extra = 3 * stored_megabytes(embedding, per_shard) + 4 * min(per_shard, 1024)
-    return _running(model, papers, papers * _READING, extra)
+    doubted = round(per_shard * len(unchecked(shards, embed_code(embedding))))
+    return _running(model, papers, doubted, (papers + doubted) * _READING, extra)
 
 
 def _fit(recipe: Recipe, min_tuples: int, tuples: Path, embeddings: list[Path]) -> Workload:
     from doc2lora_lab.stages.transform_keys import read_tuples, transform_of
 
     ids = read_tuples(tuples)
-    if len(ids) < min_tuples or transform_of(recipe, ids, embeddings).exists():
+    if len(ids) < min_tuples:
+        return Workload()
+    missing, doubted = _left([(transform_of(recipe, ids, embeddings), len(ids))], fit_code())
+    if not missing + doubted:
         return Workload()
     pool = _vector_megabytes(embeddings)
     # The pool is verified and perhaps staged, then each step reads its batch, at 200 MB/s.
     read = 2 * pool + recipe.steps * 4 * recipe.batch_size * pool / len(set(ids.ravel()))
     memory = _BASE_MB + min(pool, _MOST_CACHED_MB)
-    return Workload(True, memory, _BASE_MINUTES + read / 200 / 60, len(ids))
+    return Workload(True, memory, _BASE_MINUTES + read / 200 / 60, missing, doubted)
 
 
 def _compare_pooling(
     embedding: Embedding, papers: int, seed: int, corpus: Path, model: Path
 ) -> Workload:
-    from doc2lora_lab.experiments.retrieval.pooling import sampled
+    from doc2lora_lab.experiments.retrieval.pooling import pooling_code, sampled
 
     artefact, texts = sampled(embedding, papers, seed, corpus, model)
-    missing = 0 if artefact.exists() else len(texts)
-    return _running(model, missing, missing * _READING, 2 * missing)
+    missing, doubted = _left([(artefact, len(texts))], pooling_code(embedding))
+    most = missing + doubted
+    return _running(model, missing, doubted, most * _READING, 2 * most)
 
 
-def _generate(method: str, part: int, parts: int, plan: Path, model: Path) -> Workload:
-    missing = sum(not made.exists() for _, made in generations_of(plan, model, method, part, parts))
+def _generate(
+    method: str,
+    part: int,
+    parts: int,
+    plan: Path,
+    model: Path,
+    space: SpaceSettings | None = None,
+    standalone: MethodSettings | None = None,
+) -> Workload:
+    answers = [(artefact, 1) for _, artefact in generations_of(plan, model, method, part, parts)]
+    missing, doubted = _left(answers, generate_code(space, standalone))
     members = members_file(plan).stat().st_size / _COMPRESSED_TEXT_BYTES / parts
-    return _running(
-        model, missing, missing * _ANSWERING + members * _READING, 4 * min(members, 1024)
-    )
+    seconds = (missing + doubted) * _ANSWERING + members * _READING
+    return _running(model, missing, doubted, seconds, 4 * min(members, 1024))
 
 
-def _assess(max_tokens: int | None, plan: Path, generations: Path, model: Path) -> Workload:
+def _assess(
+    scorer: SpaceSettings, max_tokens: int | None, plan: Path, generations: Path, model: Path
+) -> Workload:
     from doc2lora_lab.stages.assess import shards_to_assess
 
     shards = shards_to_assess(max_tokens, plan, generations, model)
-    missing = sum(len(texts) for shard, texts in shards if not shard.exists())
-    return _running(model, missing, missing * _READING)
+    missing, doubted = _left([(s, len(texts)) for s, texts in shards], assess_code(scorer))
+    return _running(model, missing, doubted, (missing + doubted) * _READING)
 
 
 def _ask_model(
@@ -182,8 +219,8 @@ def _ask_model(
     cached = cached_model_judge(
         settings, judging.discipline, "cpu", model, read_questions(questions)
     )
-    missing = len(cached.pending())
-    return _running(model, missing, missing * _ANSWERING)
+    missing, doubted = len(cached.pending()), len(cached.unchecked(judge_code(settings)))
+    return _running(model, missing, doubted, (missing + doubted) * _ANSWERING)
 
 
 def _read_corpus() -> Workload:

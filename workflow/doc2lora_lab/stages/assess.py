@@ -12,11 +12,13 @@ from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.settings.models.spaces import SpaceSettings
 from doc2lora_lab.stages.models import description, identity, require_unchanged, runtime
 from doc2lora_lab.stages.shard_keys import VERSION
+from doc2lora_lab.stages.stage_code import assess_code, tolerance_of
 from doc2lora_lab.stats.vectors import normalise
 from doc2lora_lab.store.artefacts import Artefact
 from doc2lora_lab.store.files import digest_of
 from doc2lora_lab.store.receipts import read_receipt, verified_artefacts, write_receipt
-from doc2lora_lab.store.shards import Embeddings, write_shard
+from doc2lora_lab.store.rechecks import recheck, unchecked
+from doc2lora_lab.store.shards import Embeddings, shards_agree, write_shard
 
 
 def assess(
@@ -29,14 +31,25 @@ def assess(
     receipt: Path,
 ) -> None:
     shards = shards_to_assess(max_tokens, plan, generations, model)
-    if missing := [(shard, texts) for shard, texts in shards if not shard.exists()]:
+    artefacts, code = [shard for shard, _ in shards], assess_code(scorer)
+    if unchecked(artefacts, code) or not all(shard.exists() for shard in artefacts):
         require_unchanged(scorer, model)
         space, notes = scorer.load(device), runtime(scorer, device)
-        for shard, distinct in missing:
+        texts = {shard.key: distinct for shard, distinct in shards}
+
+        def encode(some: list[str]) -> np.ndarray:
             # Some tokenizers turn an empty string into no tokens at all.
-            vectors = space.pool(space.embed([text or "." for text in distinct], max_tokens))
-            write_shard(shard, list(map(text_digest, distinct)), vectors.numpy(), **notes)
-    write_receipt(receipt, [shard for shard, _ in shards], model=description(model))
+            return space.pool(space.embed([text or "." for text in some], max_tokens)).numpy()
+
+        def agree(alike: list[Artefact]) -> bool:
+            return shards_agree(alike, lambda s: texts[s.key], encode, tolerance_of(scorer, device))
+
+        recheck(STORE, artefacts, code, agree, f"the assessments by {scorer.label}")
+        for shard, distinct in shards:
+            if not shard.exists():
+                ids = list(map(text_digest, distinct))
+                write_shard(shard, ids, encode(distinct), code=code, **notes)
+    write_receipt(receipt, artefacts, model=description(model))
 
 
 def shards_to_assess(

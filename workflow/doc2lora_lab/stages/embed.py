@@ -1,6 +1,7 @@
 """Computes the embedding shards that the store lacks. With none to do, it loads no model."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,12 @@ from doc2lora_lab.progress import Progress
 from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.stages.models import require_unchanged, runtime
 from doc2lora_lab.stages.shard_keys import Embedding, shards_of
+from doc2lora_lab.stages.stage_code import embed_code, tolerance_of
 from doc2lora_lab.store.files import sha256_of
 from doc2lora_lab.store.locks import lock_missing
 from doc2lora_lab.store.receipts import write_receipt
-from doc2lora_lab.store.shards import write_shard
+from doc2lora_lab.store.rechecks import recheck, unchecked
+from doc2lora_lab.store.shards import shards_agree, write_shard
 
 Encoder = Callable[[list[dict[str, Any]]], np.ndarray]
 """From papers to vectors [papers, layers, channels]."""
@@ -43,6 +46,7 @@ def embed(
     transforms: Sequence[Path] = (),
     vectors: Sequence[Path] = (),
     load: Loader | None = None,
+    only_recheck: bool = False,
 ) -> None:
     supplied = vectors[0] if vectors else None
     if embedding.space.prefer_corpus_vectors and Corpus(corpus).has_rows("vectors"):
@@ -52,20 +56,39 @@ def embed(
     checksum = sha256_of(supplied) if supplied else None
     shards = shards_of(embedding, model, buckets, part, parts, transforms, checksum)
 
+    code, what = embed_code(embedding), f"the vectors of {embedding.space.label}"
+
+    @cache
+    def encoder() -> Encoder:
+        if supplied:
+            return lambda papers: _from_table(supplied, buckets, [p["paper_id"] for p in papers])
+        require_unchanged(embedding.space, model)
+        return model_encoder(embedding, device, transforms, load)
+
+    if unchecked(shards.values(), code):
+        bucket_of = {shard.key: bucket for bucket, shard in shards.items()}
+        agree = partial(
+            shards_agree,
+            items_of=lambda shard: read_bucket(buckets, bucket_of[shard.key]),
+            encode=encoder(),
+            tolerance=tolerance_of(embedding.space, device),
+        )
+        recheck(STORE, shards.values(), code, agree, what)
+    if only_recheck:
+        return
+
     if missing := {bucket: shard for bucket, shard in shards.items() if not shard.exists()}:
         if supplied:
             read, notes = _from_file(supplied, buckets, missing), {}
         else:
-            require_unchanged(embedding.space, model)
-            read = _from_model(model_encoder(embedding, device, transforms, load), buckets)
-            notes = runtime(embedding.space, device)
+            read, notes = _from_model(encoder(), buckets), runtime(embedding.space, device)
         name = f"Embedding {corpus.parent.name} with {embedding.space.label}, shards"
         progress = Progress(name, len(missing))
         for bucket, shard in missing.items():
             with lock_missing(STORE, [shard]) as still_missing:
                 if still_missing:
                     ids, made = read(bucket)
-                    write_shard(shard, ids, made, **notes)
+                    write_shard(shard, ids, made, code=code, **notes)
             progress.advance()
     write_receipt(receipt, shards.values())
 
@@ -101,9 +124,13 @@ def _from_model(encode: Encoder, buckets: Path) -> _Source:
     return read
 
 
+def _from_table(path: Path, buckets: Path, ids: list[str]) -> np.ndarray:
+    # A cluster's /tmp is often small.
+    return read_vectors(path, ids, scratch=buckets.parent)
+
+
 def _from_file(path: Path, buckets: Path, wanted: Iterable[str]) -> _Source:
     ids = {bucket: bucket_ids(buckets, bucket) for bucket in wanted}
-    # A cluster's /tmp is often small.
-    vectors = read_vectors(path, [p for own in ids.values() for p in own], scratch=buckets.parent)
+    vectors = _from_table(path, buckets, [p for own in ids.values() for p in own])
     shares = dict(zip(ids, np.split(vectors, np.cumsum([*map(len, ids.values())])), strict=False))
     return lambda bucket: (ids[bucket], shares[bucket])

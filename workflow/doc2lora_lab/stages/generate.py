@@ -1,9 +1,10 @@
 """Answers the requests that the store lacks. With none to do, it loads no model."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.methods.plans import read_requests
@@ -15,10 +16,16 @@ from doc2lora_lab.settings.models.methods import MethodSettings
 from doc2lora_lab.settings.models.spaces import Model, SpaceSettings
 from doc2lora_lab.stages.generation_keys import TEXT, generations_of, is_blank, made_by
 from doc2lora_lab.stages.models import require_unchanged, runtime, write_record
+from doc2lora_lab.stages.stage_code import generate_code, tolerance_of
+from doc2lora_lab.store.agreement import TEXTS, same_texts, spread
 from doc2lora_lab.store.artefacts import Artefact
-from doc2lora_lab.store.files import digest_of, write_json
+from doc2lora_lab.store.files import digest_of, read_json, write_json
 from doc2lora_lab.store.locks import lock_missing
 from doc2lora_lab.store.receipts import write_receipt
+from doc2lora_lab.store.rechecks import recheck, unchecked
+
+if TYPE_CHECKING:
+    from doc2lora_lab.methods.points import Points
 
 _CHUNK = 128
 """How many requests are answered at once, and so the most that a kill can lose."""
@@ -47,42 +54,125 @@ def generate(
     standalone: MethodSettings | None = None,
 ) -> None:
     """A method is either a `space` or `standalone`."""
-    jobs = generations_of(plan, model, method, part, parts)
+    jobs, code = generations_of(plan, model, method, part, parts), generate_code(space, standalone)
+    artefacts = [artefact for _, artefact in jobs]
     if isinstance(standalone, StandaloneMethod) and standalone.is_remote:
-        for artefact in filter(is_blank, (artefact for _, artefact in jobs)):
+        for artefact in filter(is_blank, artefacts):
             artefact.discard()
-    if missing := [(entry, artefact) for entry, artefact in jobs if not artefact.exists()]:
+    if (code and unchecked(artefacts, code)) or not all(a.exists() for a in artefacts):
         source = space or standalone
         assert isinstance(source, Model)
         require_unchanged(source, model)
-        notes = runtime(getattr(source, "chat", source), device) if source.uses_device else {}
-        requests = read_requests(plan, [entry for entry, _ in missing])
-        tasks = [_Task(r, a, entry.family) for r, (entry, a) in zip(requests, missing, strict=True)]
-        progress = Progress(f"Generating {plan.name} with {source.label}", len(tasks))
-        loaded = source.load(device) if isinstance(source, StandaloneMethod) else None
-        for alike in _grouped(tasks):
-            generator = loaded or _decoder(source, device, model, [task.request for task in alike])
-            for chunk in _chunks(alike):
-                _answer(generator, chunk, notes)
+        loaded, entries = _Method(source, device, model, code), {a.key: e for e, a in jobs}
+
+        def tasks_of(some: Sequence[Artefact]) -> list[_Task]:
+            requests = read_requests(plan, [entries[artefact.key] for artefact in some])
+            return [_Task(r, a, entries[a.key].family) for r, a in zip(requests, some, strict=True)]
+
+        if code:
+            what = f"the answers of {source.label}"
+            recheck(STORE, artefacts, code, lambda alike: loaded.agrees(tasks_of(alike)), what)
+        if tasks := tasks_of([artefact for artefact in artefacts if not artefact.exists()]):
+            progress = Progress(f"Generating {plan.name} with {source.label}", len(tasks))
+            for generator, chunk in loaded.chunks(tasks):
+                _answer(generator, chunk, loaded.notes)
                 progress.advance(len(chunk))
-    write_receipt(receipt, [artefact for _, artefact in jobs])
+    write_receipt(receipt, artefacts)
 
 
-def _decoder(settings: Model, device: str, model: Path, requests: Sequence[Request]) -> Generator:
-    from doc2lora_lab.methods.generators import Decoder
-    from doc2lora_lab.methods.points import Points
-    from doc2lora_lab.models.protocols import DecodableSpace
+class _Method:
+    """Loads the model that requests call for. A sweep changes a space's settings between them."""
 
-    options, max_tokens = dict(requests[0].options), requests[0].max_tokens
-    space = settings.model_copy(update=options).load(device)  # type: ignore[attr-defined]
-    if not isinstance(space, DecodableSpace):
-        raise InputError(f"{settings.label} has no `decode`, so no method can be built on it.")
-    points = Points(space, max_tokens, STORE, made_by(model) | {"options": options})
-    points.store_large(requests)
-    return Decoder(space, points)
+    def __init__(self, source: Model, device: str, model: Path, code: str | None) -> None:
+        self._source, self._device, self._model = source, device, model
+        computing = getattr(source, "chat", source)
+        self.notes: dict[str, Any] = runtime(computing, device) if source.uses_device else {}
+        self.notes |= {"code": code} if code else {}
+        self._tolerance = tolerance_of(computing, device)
+        self._loaded: dict[str, Any] = {}
+
+    def chunks(self, tasks: Sequence[_Task]) -> Iterator[tuple[Generator, list[_Task]]]:
+        for alike in _grouped(tasks):
+            generator = self._generator([task.request for task in alike])
+            yield from ((generator, chunk) for chunk in _chunks(alike))
+
+    def agrees(self, tasks: Sequence[_Task]) -> bool:
+        """Whether stored answers rest on points that still hold, and a few come out the same."""
+        for alike in [] if isinstance(self._source, StandaloneMethod) else _grouped(tasks):
+            # A text may stay the same where its point has moved, so points are compared first.
+            if large := [task for task in alike if _has_stored_points(task.request)]:
+                points = self._points(large[0].request)
+                points.recheck(task.request for task in large)
+                if not all(points.are_those_of(t.request, t.artefact.code()) for t in large):
+                    return False
+
+        def write(positions: Sequence[int]) -> list[str]:
+            texts: dict[str, str] = {}
+            for generator, chunk in self.chunks([sample[position] for position in positions]):
+                answers = generator.generate([task.request for task in chunk])
+                texts.update(zip((task.artefact.key for task in chunk), answers, strict=True))
+            return [texts[sample[position].artefact.key] for position in positions]
+
+        sample = _sample(tasks)
+        for task in sample:
+            task.artefact.require_sound()
+        stored = [read_json(task.artefact.folder / TEXT) for task in sample]
+        return same_texts(
+            stored, write, max(self._tolerance(t.artefact.manifest()) for t in sample)
+        )
+
+    def _generator(self, requests: Sequence[Request]) -> Generator:
+        if isinstance(self._source, StandaloneMethod):
+            return self._load({})
+        from doc2lora_lab.methods.generators import Decoder
+
+        points = self._points(requests[0])
+        points.store_large(requests)
+        return Decoder(self._load(requests[0].options), points)
+
+    def _points(self, request: Request) -> "Points":
+        from doc2lora_lab.methods.points import Points
+        from doc2lora_lab.models.protocols import DecodableSpace
+
+        if not isinstance(space := self._load(request.options), DecodableSpace):
+            raise InputError(
+                f"{self._source.label} has no `decode`, so no method can be built on it."
+            )
+        maker = made_by(self._model) | {"options": dict(request.options)}
+        return Points(space, request.max_tokens, STORE, maker, self.notes, self._tolerance)
+
+    def _load(self, options: Mapping[str, Any]) -> Any:
+        if (key := digest_of(dict(options))) not in self._loaded:
+            self._loaded.clear()
+            settings: Any = self._source.model_copy(update=options)
+            self._loaded[key] = settings.load(self._device)
+        return self._loaded[key]
 
 
-def _answer(generator: Generator, chunk: Sequence[_Task], notes: dict[str, str]) -> None:
+def _has_stored_points(request: Request) -> bool:
+    from doc2lora_lab.methods.points import STORED_FROM
+
+    return max(len(request.members), len(request.match or ())) >= STORED_FROM
+
+
+def _sample(tasks: Sequence[_Task]) -> list[_Task]:
+    """A few, with at least one of each kind of request, as each takes its own way in the code."""
+    kinds = defaultdict(list)
+    for task in tasks:
+        parts = task.request.key_parts()
+        manner = [parts.get(name) for name in ("options", "norm", "message", "max_new_tokens")]
+        kinds[digest_of([manner, sorted(parts), parts["scale"] == 1])].append(task)
+    return [
+        alike[position]
+        for alike in kinds.values()
+        for position in spread(
+            [sum(map(len, task.request.members.texts)) for task in alike],
+            math.ceil(TEXTS / len(kinds)),
+        )
+    ]
+
+
+def _answer(generator: Generator, chunk: Sequence[_Task], notes: dict[str, Any]) -> None:
     with lock_missing(STORE, [task.artefact for task in chunk]) as keys:
         if tasks := [task for task in chunk if task.artefact.key in keys]:
             texts = generator.generate([task.request for task in tasks])

@@ -30,6 +30,7 @@ from doc2lora_lab.stages.models import (
     runtime,
     write_record,
 )
+from doc2lora_lab.stages.stage_code import judge_code, tolerance_of
 from doc2lora_lab.store.files import write_text
 from doc2lora_lab.store.journals import Journal
 from doc2lora_lab.store.receipts import write_receipt
@@ -58,12 +59,16 @@ def ask_model(
     """A judge on this machine. It is deterministic, so each question is put once in a run."""
     tables = [pd.read_parquet(path) for path in questions]
     cached = cached_model_judge(settings, judging.discipline, device, model, _questions_in(tables))
+    code = judge_code(settings)
     with cached.journal.turn():
         cached.refresh()
+        if cached.unchecked(code):
+            require_unchanged(settings, model)
+            cached.recheck(STORE, code, tolerance_of(settings, device))
         _announce(cached)
         if pending := cached.pending():
             require_unchanged(settings, model)
-            cached.ask(pending, device=runtime(settings, device)["device"])
+            cached.ask(pending, code=code, **runtime(settings, device))
     _conclude({cached: description(model)}, tables, judging, retry[0], verdicts, receipt)
 
 

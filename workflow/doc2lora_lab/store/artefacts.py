@@ -20,6 +20,8 @@ from doc2lora_lab.store.files import digest_of, read_json, sha256_of, write_json
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+ACCEPTED = ".accepted-"
+"""With a digest of code, the name of an empty file. What was written once stays as it is."""
 UNREADABLE = (FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError)
 """What reading a lost or damaged record of ours may raise."""
 _LIBRARIES = ["doc2lora-lab", "numpy", "torch", "transformers", "sentence-transformers"]
@@ -72,6 +74,21 @@ class Artefact:
             for name, sha256 in self.manifest()["files"].items()
             if not (self.folder / name).is_file() or sha256_of(self.folder / name) != sha256
         ]
+
+    def require_sound(self) -> None:
+        if self.damaged_files():
+            raise DamageError(self.folder)
+
+    def code(self) -> str | None:
+        """The digest of the code that made it. The first release recorded none."""
+        return self.manifest().get("code")
+
+    def is_valid_for(self, code: str | None) -> bool:
+        """Whether that code made it, or has been found to give the same."""
+        return (self.folder / f"{ACCEPTED}{code}").exists() or self.code() == code
+
+    def accept(self, code: str) -> None:
+        (self.folder / f"{ACCEPTED}{code}").touch()
 
     @contextmanager
     def create(self, rows: int, **notes: Any) -> Iterator[Path]:

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, Self
 from filelock import FileLock, Timeout
 
 from doc2lora_lab.progress import say
-from doc2lora_lab.store.artefacts import UNREADABLE, Store, read_versioned
+from doc2lora_lab.store.artefacts import ACCEPTED, UNREADABLE, Store, read_versioned
 from doc2lora_lab.store.files import digest_of, write_json
 
 FORMAT = 1
@@ -106,10 +106,21 @@ class Journal:
         checksum = checksum_of(values, wanted)
         return {"kind": self.kind, "key": self.key, "entries": wanted, "checksum": checksum}
 
+    def is_valid_for(self, code: str, value: Mapping[str, Any]) -> bool:
+        """Whether that code made an entry, or has been found to give the same as its maker."""
+        return value.get("code") == code or self._acceptance(code, value).exists()
+
+    def accept(self, code: str, value: Mapping[str, Any]) -> None:
+        """Accept this entry, and all others that the same code made."""
+        self._acceptance(code, value).touch()
+
     def sound_lines(self, path: Path) -> bytes:
         """One of its files without the damaged lines."""
         lines = path.read_bytes().split(b"\n")[:-1]
         return b"".join(line + b"\n" for line in lines if self._verified(line))
+
+    def _acceptance(self, code: str, value: Mapping[str, Any]) -> Path:
+        return self.folder / f"{ACCEPTED}{code}-{value.get('code', 'unknown')}"
 
     def _write_header(self) -> None:
         if not (self.folder / HEADER).exists():

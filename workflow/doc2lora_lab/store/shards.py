@@ -1,14 +1,19 @@
 """Embedding shards: float16 vectors read through memory maps, never loaded whole."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.store.agreement import ROWS, distance, spread
 from doc2lora_lab.store.artefacts import Artefact
 from doc2lora_lab.store.files import read_json, write_json
+from doc2lora_lab.store.rechecks import Tolerance
+
+T = TypeVar("T")
 
 IDS = "ids.json"
 VECTORS = "vectors.npy"
@@ -29,6 +34,37 @@ def write_shard(shard: Artefact, ids: Sequence[str], vectors: np.ndarray, **note
     with shard.create(rows=len(ids), shape=stored.shape, **notes) as folder:
         np.save(folder / VECTORS, stored)
         write_json(folder / IDS, list(ids))
+
+
+def distances(
+    samples: Sequence[tuple[Path, Sequence[int], Sequence[T]]],
+    encode: Callable[[list[T]], np.ndarray],
+) -> list[float]:
+    """How far shards are from what `encode` gives now. A sample is a folder, rows and items."""
+    with np.errstate(over="ignore"):
+        again = encode([item for _, _, items in samples for item in items]).astype(np.float16)
+    shares = np.split(again, np.cumsum([len(rows) for _, rows, _ in samples])[:-1])
+    return [
+        distance(np.load(folder / VECTORS, mmap_mode="r")[list(rows)], share)
+        for (folder, rows, _), share in zip(samples, shares, strict=True)
+    ]
+
+
+def shards_agree(
+    shards: Sequence[Artefact],
+    items_of: Callable[[Artefact], Sequence[T]],
+    encode: Callable[[list[T]], np.ndarray],
+    tolerance: Tolerance,
+) -> bool:
+    """Whether a few rows of every shard come out the same. Each row has an item to encode."""
+    samples = []
+    for shard in shards:
+        shard.require_sound()
+        items = items_of(shard)
+        rows = spread([len(str(item)) for item in items], ROWS)
+        samples.append((shard.folder, rows, [items[row] for row in rows]))
+    found = zip(shards, distances(samples, encode), strict=True)
+    return all(apart <= tolerance(shard.manifest()) for shard, apart in found)
 
 
 class Embeddings:

@@ -62,6 +62,7 @@ def train(
     checkpoint: Path,
     checkpoint_every: int = 250,
     name: str = "g_θ",
+    stop_after: int | None = None,
 ) -> tuple[Transform, list[float]]:
     """The transform after the last step, and each step's loss. Resumes from `checkpoint`.
 
@@ -71,8 +72,9 @@ def train(
     transform = Transform(*pooled(tuples[0]).shape[1:]).to(device)
     optimiser = torch.optim.Adam(transform.parameters(), lr=recipe.learning_rate)
     losses = _resume(checkpoint, transform, optimiser)
-    progress = Progress(f"Training {name}", recipe.steps - len(losses))
-    for step in range(len(losses), recipe.steps):
+    last = min(stop_after or recipe.steps, recipe.steps)
+    progress = Progress(f"Training {name}", last - len(losses))
+    for step in range(len(losses), last):
         # Seeded by the step, so that a resumed run draws what an undisturbed one does.
         drawn = np.random.default_rng([recipe.seed, step]).integers(
             0, len(tuples), recipe.batch_size

@@ -11,11 +11,15 @@ from doc2lora_lab.corpora.texts import render
 from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.stages.models import description, identity, require_unchanged, runtime
 from doc2lora_lab.stages.shard_keys import VERSION, Embedding
+from doc2lora_lab.stages.stage_code import tolerance_of
 from doc2lora_lab.stats.summary import Cell, Summary
 from doc2lora_lab.stats.vectors import normalise
+from doc2lora_lab.store.agreement import TEXTS, distance, spread
 from doc2lora_lab.store.artefacts import Artefact
+from doc2lora_lab.store.code import code_digest
 from doc2lora_lab.store.files import digest_of
 from doc2lora_lab.store.receipts import read_receipt, verified_artefacts, write_receipt
+from doc2lora_lab.store.rechecks import recheck, unchecked
 
 _COSINES = "cosines.npy"
 _MIN_PAPERS = 3
@@ -35,15 +39,35 @@ def compare(
     if len(texts) < _MIN_PAPERS:
         write_receipt(receipt, [], not_run=f"it has fewer than {_MIN_PAPERS} papers")
         return
-    if not artefact.exists():
+    code = pooling_code(embedding)
+    if unchecked([artefact], code) or not artefact.exists():
         require_unchanged(embedding.space, model)
         space = embedding.space.load(device)
-        full = space.embed(texts, embedding.max_tokens)
-        units = [normalise(z.flatten(1).numpy().copy()) for z in (full, space.pool(full))]
-        cosines = np.array([(unit @ unit.T)[np.triu_indices(len(texts), 1)] for unit in units])
-        with artefact.create(rows=len(texts), **runtime(embedding.space, device)) as folder:
-            np.save(folder / _COSINES, cosines)
+
+        def cosines(some: list[str]) -> np.ndarray:
+            full = space.embed(some, embedding.max_tokens)
+            units = [normalise(z.flatten(1).numpy().copy()) for z in (full, space.pool(full))]
+            return np.array([(unit @ unit.T)[np.triu_indices(len(some), 1)] for unit in units])
+
+        def agree(_: list[Artefact]) -> bool:
+            artefact.require_sound()
+            rows = spread(list(map(len, texts)), TEXTS)
+            pairs = np.isin(np.triu_indices(len(texts), 1), rows).all(axis=0)
+            stored = np.load(artefact.folder / _COSINES)[:, pairs]
+            # Cosines may all be near 1, where a share of their size would hide any change.
+            apart = distance(1 - stored, 1 - cosines([texts[row] for row in rows]))
+            return apart <= tolerance_of(embedding.space, device)(artefact.manifest())
+
+        recheck(STORE, [artefact], code, agree, f"the cosines of {embedding.space.label}")
+        if not artefact.exists():
+            notes = runtime(embedding.space, device)
+            with artefact.create(rows=len(texts), code=code, **notes) as folder:
+                np.save(folder / _COSINES, cosines(texts))
     write_receipt(receipt, [artefact], model=description(model))
+
+
+def pooling_code(embedding: Embedding) -> str:
+    return code_digest(__name__, embedding.space)
 
 
 def sampled(

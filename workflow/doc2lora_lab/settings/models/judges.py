@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
@@ -46,7 +46,7 @@ class ChatJudgeSettings(LocalChatSettings, _Judge):
     """The most tokens of a reply."""
 
     def judge(self, discipline: str, device: str = "auto") -> judges.Judge:
-        return judges.ChatJudge(partial(self.load, device), discipline, self.max_new_tokens)
+        return judges.ChatJudge(cache(partial(self.load, device)), discipline, self.max_new_tokens)
 
 
 class LogitJudgeSettings(_Judge):
@@ -65,7 +65,7 @@ class LogitJudgeSettings(_Judge):
 
             return OptionScorer.load(self.model, device, self.dtype)
 
-        return judges.LogitJudge(load, discipline)
+        return judges.LogitJudge(cache(load), discipline)
 
 
 class SimilarityJudgeSettings(_Judge):
@@ -89,7 +89,7 @@ class SimilarityJudgeSettings(_Judge):
         from doc2lora_lab.models.text_encoder import TextEncoder
 
         load = partial(TextEncoder.load, self.model, device=device, dtype=self.dtype)
-        return judges.SimilarityJudge(load, self.margin)
+        return judges.SimilarityJudge(cache(load), self.margin)
 
 
 JudgeSettings = Annotated[

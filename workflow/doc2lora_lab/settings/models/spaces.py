@@ -9,7 +9,7 @@ from pydantic import Field, PositiveInt
 from doc2lora_lab.models import custom, environments
 from doc2lora_lab.models.baselines import specter2, vec2text
 from doc2lora_lab.models.hub import Source, local_files
-from doc2lora_lab.resources import PACKAGE
+from doc2lora_lab.resources import PACKAGE, workflow_root
 from doc2lora_lab.settings.base import Colour, Inert, InputPath, ModelName, Name, Section, Template
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ class Model(Section):
     dtype: Dtype = "auto"
     """The precision. `auto` is bfloat16 where the hardware computes in it, and else float32."""
 
+    fixed_dtype: ClassVar[str | None] = None
+    """What it computes in on every device, if `dtype` does not decide that."""
     _not_in_key: ClassVar[set[str]] = {"label"}
 
     @abstractmethod
@@ -51,6 +53,10 @@ class Model(Section):
     def environment_state(self) -> str | None:
         """If it runs in a Python of its own, which one. Builds nothing."""
         return None
+
+    def outside_code(self) -> list[Path | str]:
+        """The files, or modules by name, that it runs besides this package and its libraries."""
+        return []
 
     def names(self) -> dict[str, str]:
         """The settings that name models."""
@@ -275,6 +281,7 @@ class _WorkerSpace(_Space):
     python: Inert[InputPath | None] = None
     """An interpreter that has the worker's packages. By default, an environment is built for it."""
 
+    fixed_dtype = "float32"
     _environment: ClassVar[str]
     _not_in_key = _Space._not_in_key | {"python", "dtype"}
 
@@ -283,6 +290,10 @@ class _WorkerSpace(_Space):
 
     def environment_state(self) -> str | None:
         return environments.state(self._environment, self.python)
+
+    def outside_code(self) -> list[Path | str]:
+        names = [f"{self._environment}_worker.py", f"{self._environment}.txt"]
+        return [workflow_root() / "envs" / name for name in names]
 
 
 class Specter2Space(_WorkerSpace):
@@ -348,6 +359,10 @@ class CustomSpace(_Space):
 
     def local_files(self) -> list[Path]:
         return [file for source in self.sources() for file in local_files(source)]
+
+    def outside_code(self) -> list[Path | str]:
+        where = self.reference.rpartition(":")[0].strip()
+        return [Path(where).expanduser().absolute() if where.endswith(".py") else where]
 
     def options(self) -> dict[str, Any]:
         # The file is known by its content, so it may move.

@@ -1,0 +1,202 @@
+"""Digests of code: of the syntax trees of a module and of all that it imports, libraries aside.
+
+Comments, docstrings, layout, the installation's place and the version of Python are not in them.
+Nothing is imported to find them.
+"""
+
+import ast
+import hashlib
+import importlib.util
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from doc2lora_lab.resources import PACKAGE
+from doc2lora_lab.store.files import digest_of
+
+# They import every kind of model, and a job runs only those that it is given.
+_SETTINGS = PACKAGE / "settings"
+_LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+
+
+class _Tree(NamedTuple):
+    digest: str
+    imports: list[str]
+    """Dotted names, of modules or of what they hold. Relative ones keep their leading dots."""
+
+
+def code_digest(module: str, settings: Any = None) -> str:
+    """Of a module of this package, and of the code behind every model among the settings.
+
+    A model is an object with `outside_code`. Its code is its class and what that class uses.
+    """
+    if not _file_of(module, PACKAGE.parent):
+        raise ModuleNotFoundError(module)
+    digests = set(_in_package(module))
+    for model in _models_in(settings):
+        digests |= _of_class(type(model))  # type: ignore[arg-type]
+        for entry in model.outside_code():
+            digests |= _outside(entry)
+    return digest_of(sorted(digests))[:16]
+
+
+def pin_loaded_code() -> None:
+    """Have later digests cover the modules as they were imported, even if files are edited."""
+    for name, module in list(sys.modules.items()):
+        if name.split(".")[0] == PACKAGE.name and module.__file__:
+            _source(Path(module.__file__).resolve())
+
+
+@cache
+def _source(file: Path) -> bytes:
+    return file.read_bytes()
+
+
+def _models_in(value: Any) -> Iterator[Any]:
+    if hasattr(value, "outside_code"):
+        yield value
+    if hasattr(value, "model_fields_set"):
+        value = vars(value)
+    if isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _models_in(item)
+
+
+@cache
+def _in_package(name: str) -> frozenset[str]:
+    found, pending = dict[Path, str](), [name]
+    while pending:
+        if (file := _package_file(pending.pop())) and file not in found:
+            tree = _parsed(_source(file))
+            found[file] = f"{file.name} {tree.digest}"
+            pending += tree.imports
+    return frozenset(found.values())
+
+
+@cache
+def _package_file(name: str) -> Path | None:
+    file = _file_of(name, PACKAGE.parent) if name.split(".")[0] == PACKAGE.name else None
+    return None if file and file.is_relative_to(_SETTINGS) else file
+
+
+@cache
+def _of_class(model: type) -> frozenset[str]:
+    digests = set[str]()
+    for own in model.__mro__:
+        if own.__module__.split(".")[0] == PACKAGE.name:
+            tree = _class_tree(own.__module__, own.__name__)
+            digests = digests.union([tree.digest], *map(_in_package, tree.imports))
+    return frozenset(digests)
+
+
+@cache
+def _class_tree(module: str, name: str) -> _Tree:
+    """A class with its module's functions, and those of the module's imports that they name."""
+    body = ast.parse(_source(Path(sys.modules[module].__file__ or "").resolve())).body
+    own = [n for n in body if isinstance(n, ast.FunctionDef) or getattr(n, "name", "") == name]
+    used = {node.id for top in own for node in ast.walk(top) if isinstance(node, ast.Name)}
+    imports = [
+        ast.ImportFrom(node.module, [alias], node.level)
+        for node in body
+        if isinstance(node, ast.ImportFrom)
+        for alias in node.names
+        if (alias.asname or alias.name) in used
+    ]
+    return _tree([*imports, *own])
+
+
+def _outside(entry: Path | str) -> set[str]:
+    """A file or a module by its name, with what it imports from beside it or from its package."""
+    roots = [Path.cwd(), entry.parent] if isinstance(entry, Path) else [Path.cwd()]
+    followed = {PACKAGE.name, str(entry).split(".")[0]}
+    pending = [entry] if isinstance(entry, Path) else _located(entry, roots, followed)
+    found: dict[Path, str] = {}
+    while pending:
+        if (file := pending.pop()) in found or not file.is_file():
+            continue
+        tree = _parsed(file.read_bytes())
+        found[file] = f"{file.name} {tree.digest}"
+        for name in tree.imports:
+            if level := len(name) - len(name.lstrip(".")):
+                pending += _files_along(name[level:], file.parents[:level][-1])
+            else:
+                pending += _located(name, roots, followed)
+    return set(found.values())
+
+
+def _located(name: str, roots: Sequence[Path], followed: set[str]) -> list[Path]:
+    if (top := name.split(".")[0]) in sys.stdlib_module_names:
+        return []
+    files = [file for root in roots for file in _files_along(name, root)]
+    with suppress(ImportError, ValueError):
+        if not files and (spec := importlib.util.find_spec(top)):
+            for place in map(Path, spec.submodule_search_locations or [spec.origin or ""]):
+                if top in followed or _LIBRARY_FOLDERS.isdisjoint(place.parts):
+                    files += _files_along(name, place.parent)
+    return files
+
+
+def _files_along(name: str, root: Path) -> Iterator[Path]:
+    """Importing `a.b` runs `a` first."""
+    parts = name.split(".")
+    names = (".".join(parts[: count + 1]) for count in range(len(parts)))
+    return filter(None, (_file_of(name, root) for name in names))
+
+
+def _file_of(name: str, root: Path) -> Path | None:
+    path = root.joinpath(*name.split("."))
+    # Some file systems ignore case, and would take the class `Points` for the module `points`.
+    files = [path / "__init__.py", Path(f"{path}.py")]
+    return next((f for f in files if f.is_file() and f in f.parent.iterdir()), None)
+
+
+@cache
+def _parsed(source: bytes) -> _Tree:
+    try:
+        return _tree(ast.parse(source).body)
+    except (SyntaxError, ValueError):
+        # A list of requirements, or a mistake that the job will report.
+        return _Tree(hashlib.sha256(source).hexdigest(), [])
+
+
+def _tree(statements: Sequence[ast.stmt]) -> _Tree:
+    words: list[str] = []
+    imports: list[str] = []
+
+    def visit(node: Any) -> None:
+        kind: type = type(node)
+        if kind is ast.Name:
+            words.append(node.id)
+        elif kind is list:
+            for item in node:
+                visit(item)
+        elif kind is ast.Constant:
+            words.append(ascii([node.value]))
+        elif kind is ast.If and getattr(node.test, "id", "") == "TYPE_CHECKING":
+            visit(node.orelse)
+        elif not hasattr(node, "_fields"):
+            words.append(ascii(node))
+        elif not (kind is ast.Expr and type(node.value) is ast.Constant):
+            if kind is ast.Import or kind is ast.ImportFrom:
+                imports.extend(_imported(node))
+            words.append(f"({kind.__name__}")
+            # Unlike `ast.dump`, this leaves out the empty fields that each Python adds.
+            for field in node._fields:
+                if field != "ctx" and (value := getattr(node, field, None)):
+                    words.append(f"{field}=")
+                    visit(value)
+            words.append(")")
+
+    visit(list(statements))
+    return _Tree(hashlib.sha256(" ".join(words).encode()).hexdigest(), imports)
+
+
+def _imported(node: ast.Import | ast.ImportFrom) -> list[str]:
+    if isinstance(node, ast.Import):
+        return [alias.name for alias in node.names]
+    origin = "." * node.level + (node.module or "")
+    prefix = f"{origin}." if node.module else origin
+    return [origin, *(prefix + alias.name for alias in node.names)]
