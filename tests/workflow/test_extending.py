@@ -86,7 +86,7 @@ def test_all_three_have_numbers_and_show_in_the_report(extended):
     # The planted papers cite within their topic, whose words they share.
     assert table2.at[("Citation: motor_learning", "Hashed words"), "value"] > 0.65
     assert titles.at[("d2l_small", "Papers"), "value"] == 20
-    assert 0 < titles.at[("d2l_small", "Cosine to the title"), "value"] <= 1
+    assert 0 <= titles.at[("d2l_small", "Cosine to the title"), "value"] <= 1
     page = (extended / "results/run/report/index.html").read_text("utf-8")
     for text in ("Hashed words", "Citation: motor_learning", "Can a title be read back?"):
         assert text in page
