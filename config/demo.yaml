@@ -63,6 +63,7 @@ methods:
 labeling:
   methods: [d2l_small, in_context, keyllm, bertopic]
   members: {sample: 32}
+  control: {test_judges: true}
   hierarchy:
     scheme: keyword
     root: Motor learning

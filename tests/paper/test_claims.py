@@ -1,6 +1,7 @@
 """Each claim on scores with a planted answer."""
 
 import itertools
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -11,9 +12,11 @@ from hypothesis import strategies as st
 from support.labeling import PACS, cells, judged
 from support.paper_setup import plan_of, setup_of
 
+from doc2lora_lab.experiments.labeling import incoherent
 from doc2lora_lab.experiments.retrieval.results import Results, write_estimates
 from doc2lora_lab.experiments.retrieval.suite import Benchmark, Method
 from doc2lora_lab.experiments.shared.nodes import overlap, round_robin
+from doc2lora_lab.experiments.shared.nodes.members import length_and_scatter
 from doc2lora_lab.paper import values, verdicts
 from doc2lora_lab.paper.decoding_claims import DecodingClaims
 from doc2lora_lab.paper.search_claims import search_claims
@@ -25,6 +28,7 @@ from doc2lora_lab.stats.bootstrap import Estimate
 JOB = plan_of(bootstrap={"resamples": 200, "centre": "sample"}).claims()
 NODES = [node.code for node in PACS.scored()]
 YES, NO, OPEN, ABSENT = "supported", "contradicted", "inconclusive", "not run"
+VOID = "uninformative"
 
 
 def spanning(low, high, units=100):
@@ -82,7 +86,7 @@ def search(folder, scores, suite=JOB["suite"], spaces=JOB["players"].spaces, spr
     rng, folders = np.random.default_rng(0), []
     benchmarks = [*suite.benchmarks(), *suite.benchmarks("unseen")]
     shared = {benchmark: rng.normal(0, 0.2, 100) for benchmark in benchmarks}
-    for space, own in scores.items():
+    for space, own in ({"_chance": (0.3,)} | scores).items():
         for variant, score in zip(["raw", "adapted", "early"], own, strict=False):
             at = {b: score(b) if callable(score) else score for b in benchmarks}
             estimates = {
@@ -110,11 +114,24 @@ def test_a_gain_that_is_not_significant_is_not_thereby_small(tmp_path):
     assert list(decided(search(tmp_path, scores, spread=0.2)).values()) == [OPEN] * 8
 
 
+def test_a_transform_that_helps_nothing_supports_no_claim_of_a_small_effect(tmp_path):
+    found = decided(search(tmp_path, {"d2l": (0.7, 0.7, 0.7), "sbert": (0.7, 0.7)}))
+    assert found["g_θ hardly helps any text encoder"] == VOID
+    assert found["Training g_θ on earlier citations hardly matters"] == VOID
+
+
+def test_spaces_at_chance_support_nothing(tmp_path):
+    scores = {"d2l": (0.29, 0.3, 0.3), "icae": (0.28, 0.3), "sbert": (0.3, 0.3)}
+    found = decided(search(tmp_path, scores))
+    assert found.pop("Training g_θ on earlier citations hardly matters") == YES
+    assert set(found.values()) == {VOID}
+
+
 def test_nothing_stands_in_for_an_absent_space(tmp_path):
     spaces = plan_of(skip=["icae"], benchmarks={"main": "sbert"}).claims()["players"].spaces
     assert spaces["d2l"] == spaces["icae"] == []
     found = decided(search(tmp_path, {"sbert": (0.7, 0.7), "d2l": (0.1, 0.9)}, spaces=spaces))
-    assert found.pop("g_θ hardly helps any text encoder") == YES
+    assert found.pop("g_θ hardly helps any text encoder") == VOID
     assert set(found.values()) == {ABSENT}
 
 
@@ -142,12 +159,16 @@ def planted(sign):
     rng, right = np.random.default_rng(0), sign > 0
     methods, name = list(JOB["players"].methods), JOB["context"].names()
     labels = pd.DataFrame(
-        [(m, n, name[n] if (m == "d2l") == right else "xyz") for m in methods for n in NODES],
+        [
+            (m, n, name[n] if (m == "d2l") == right else name[n][:-2] + "xyz")
+            for m in methods
+            for n in NODES
+        ],
         columns=["method", "node", "label"],
     )
     overlaps = overlap.score(labels, PACS.scored())
     decisions = judged(
-        round_robin.questions(labels, name),
+        round_robin.questions(labels, name, ["Tax law"]),
         exact=lambda name, a, b: "tie" if a == b else "A" if a == name else "B",
     )
 
@@ -158,9 +179,9 @@ def planted(sign):
         return values + rng.normal(0, 0.01, len(values))
 
     pairs = {"method": methods, "stratum": ["near", "far"], "pair": range(6)}
-    curves = grid(**pairs, paraphrase=[1, 2], weight_b=[0, 0.5, 1]).assign(counts=True)
+    curves = grid(**pairs, paraphrase=[1, 2], weight_b=[0, 0.5, 1]).assign(counts=True, chance=0.1)
     tracks = curves["method"].isin(["d2l", "icae"]) == right
-    slope = np.where(tracks, 1.15, 0 if right else 0.3) * np.where(
+    slope = np.where(tracks, 1.15, 0.3 * ((curves["method"] != "t2l") | (not right))) * np.where(
         curves["paraphrase"] > 1, sign, 1
     )
     slope = slope if right else np.where(tracks, 1.15, slope)
@@ -168,9 +189,11 @@ def planted(sign):
     curves["copy_rate"] = noisy(0.5 + sign * 0.2 * (curves["method"] == "icae"))
     midpoints = grid(**pairs, weight_b=[0, 0.5])
     midpoints["gamma"] = noisy(sign * 0.2 * (midpoints["method"] == "d2l") * midpoints["weight_b"])
-    ranks = grid(method=["d2l", "actpatch"], paper=range(20))
+    ranks = grid(method=["d2l", "actpatch"], paper=range(20), candidates=[100])
     points = grid(task=["Node labels", "Midpoints"], point=range(12)).assign(null=0.5)
-    control = grid(node=NODES, cluster=["real", "matched"], draw=[0]).assign(status="answered")
+    control = grid(node=NODES, cluster=["real", "matched"], draw=[0], judge=["j"]).assign(
+        status="answered"
+    )
     return {
         "labeling/overlap": overlaps,
         "labeling/round_robin": decisions,
@@ -180,7 +203,7 @@ def planted(sign):
         "labeling/length": pd.DataFrame(
             [(node.code, 3 + sign * node.depth / 10) for node in PACS.nodes],
             columns=["node", "length"],
-        ),
+        ).assign(scatter=0.1, sampled=100),
         "mixing/curves": curves[curves["paraphrase"] == 1],
         "paraphrases/curves": curves,
         "prompts/prompt_points": points.assign(mean_cosine=noisy(points["null"] + sign * 0.3)),
@@ -207,17 +230,74 @@ def test_nothing_stands_in_for_an_absent_method_or_experiment():
     assert {verdict for claim, verdict in found.items() if "ICAE" in claim} == {ABSENT}
 
 
-@pytest.mark.parametrize(("keywords", "turns"), [(True, True), (False, False)])
-def test_a_lead_that_rests_on_punctuation_says_so(keywords, turns):
+def test_a_lead_that_rests_on_case_and_punctuation_is_uninformative():
     rows = []
     for node, name in JOB["context"].names().items():
-        listed = ", ".join([*name.lower().split(), *"abcdefgh"]) if keywords else "xyz"
+        listed = ", ".join([*name.lower().split(), *"abcdefgh"])
         rows += [("d2l", node, name[:-1] + "x"), ("bertopic", node, listed)]
     labels = pd.DataFrame(rows, columns=["method", "node", "label"])
     claims = decoding({"labeling/overlap": overlap.score(labels, PACS.scored())})
     (claim,) = (claim for claim in claims if "beat BERTopic's" in claim.statement)
-    verdict, compared, _ = claim.decide()
-    assert verdict == YES and ("(reversed, −" in compared) == turns
+    verdict, compared, estimate = claim.decide()
+    assert verdict == VOID and "letter case" in compared and estimate.interval[0] > 0
+
+
+def test_no_broken_rival_yields_support():
+    scores, rng = planted(1), np.random.default_rng(0)
+    labels = scores["labeling/overlap"][["method", "node", "label"]].drop_duplicates()
+    labels.loc[labels["method"] != "d2l", "label"] = "Neuroscience"
+    for name in ("labeling/overlap", "actpatch_nodes/overlap"):
+        scores[name] = overlap.score(labels, PACS.scored())
+    ranks, curves = scores["actpatch/identified"], scores["mixing/curves"].copy()
+    ranks.loc[ranks["method"] == "actpatch", "rank"] = rng.integers(1, 101, 20)
+    curves.loc[curves["method"] == "in_context", "position"] = 0.5
+    found = decided(decoding(scores | {"mixing/curves": curves}))
+    rivalries = [c for c in found if re.search("D2L's labels|ActPatch|more than In-context", c)]
+    assert len(rivalries) == 17 and {found[claim] for claim in rivalries} == {VOID}
+
+
+def broken(name, a, b):
+    """Whatever is not the real name wins against it, and among labels D2L's wins."""
+    return "tie" if a == b else "A" if a == "Tax law" or (a == name and b != "Tax law") else "B"
+
+
+def test_no_broken_judge_yields_support():
+    scores, name = planted(1), JOB["context"].names()
+    labels = scores["labeling/overlap"][["method", "node", "label"]].drop_duplicates()
+    decisions = judged(round_robin.questions(labels, name, ["Tax law"]), broken=broken)
+    verdicts = scores["labeling/incoherent"]
+    real = verdicts[verdicts["cluster"] == "real"]
+    controls = [real.assign(cluster=kind, verdict="no") for kind in ("named", "off_topic")]
+    scores |= dict.fromkeys(["labeling/round_robin", "actpatch_verdicts/decisions"], decisions)
+    found = decided(decoding(scores | {"labeling/incoherent": pd.concat([verdicts, *controls])}))
+    rested = [claim for claim in found if re.search("Judges|rejected", claim)]
+    assert len(rested) == 8 and {found[claim] for claim in rested} == {VOID}
+
+
+def test_a_judge_that_fails_its_controls_does_not_count_in_table_5():
+    answers = {"real": "yes", "matched": "no", "named": "yes", "off_topic": "no"}
+    rows = [
+        (judge, node, cluster, 0, "", "answered", verdict if judge == "sound" else "no", None)
+        for judge in ("sound", "harsh", "harsher")
+        for node in NODES
+        for cluster, verdict in answers.items()
+    ]
+    table = incoherent.table5(JOB["context"], pd.DataFrame(rows, columns=incoherent.COLUMNS))
+    assert cells(table)["Real node", "Accepted"].value == 1
+    assert table.not_run[0].startswith("harsh (it failed its controls: it accepts 0% of")
+
+
+def test_means_that_grow_only_as_random_subsets_do_are_uninformative():
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(0.3, 1, (4096, 400))
+    ids = {node.code: rng.permutation(4096)[: 4096 >> 3 * node.depth] for node in PACS.nodes}
+    rows = [
+        (code, len(own), *length_and_scatter(own, vectors.__getitem__)) for code, own in ids.items()
+    ]
+    lengths = pd.DataFrame(rows, columns=["node", "sampled", "length", "scatter"])
+    (claim,) = (c for c in decoding({"labeling/length": lengths}) if "longer" in c.statement)
+    verdict, _, estimate = claim.decide()
+    assert verdict == VOID and estimate.interval[0] > 0
 
 
 def test_curves_stay_paired_when_one_methods_decodes_are_dropped():
@@ -238,3 +318,8 @@ def test_the_papers_labels_beat_icae_only_under_its_reference_names(references, 
     found = decided(DecodingClaims(context, JOB["players"], scores, 2))
     assert found["D2L's labels beat ICAE's on overlap"] == verdict
     assert found["D2L's labels beat BERTopic's on overlap"] == ABSENT
+
+
+def test_only_a_run_with_the_papers_models_has_tables_without_a_disclaimer():
+    small = plan_of(spaces={"d2l_gemma": {"checkpoint": None}})
+    assert plan_of().origin() == "" and small.origin().startswith("From small models")

@@ -50,7 +50,9 @@ def stored():
 def assert_same_tables(run, expected):
     for name in TABLES:
         # Another processor may round otherwise.
-        pd.testing.assert_frame_equal(run.cells(name), expected[name], atol=1e-5, obj=name)
+        pd.testing.assert_frame_equal(
+            run.cells(name)[expected[name].columns], expected[name], atol=1e-5, obj=name
+        )
 
 
 @pytest.mark.slow

@@ -83,15 +83,29 @@ def test_only_a_compared_number_lifts_the_disclaimer(comparison, disclaimed):
     assert (NO_REPRODUCTION in as_document(report)) == disclaimed
 
 
-@pytest.mark.parametrize(
-    ("title", "comparable", "disclaimed"),
-    [("Table 2", False, True), ("Table 2", True, False), ("The paper's labels", False, False)],
-)
-def test_a_numbered_table_carries_its_own_disclaimer(tmp_path, title, comparable, disclaimed):
+@pytest.mark.parametrize("models", [["D2L-small"], []])
+def test_every_format_of_a_table_of_models_says_where_it_comes_from(tmp_path, models):
     summary, *files = (tmp_path / f"table.{kind}" for kind in ("json", "csv", "md", "tex"))
-    scored(title).write(summary)
-    render.table(comparable, summary, *files)
-    assert ["no reproduction" in file.read_text() for file in files[1:]] == [disclaimed] * 2
+    scored("Gains", models=models).write(summary)
+    render.table("From small models.", summary, *files)
+    assert ["From small models." in file.read_text() for file in files] == [bool(models)] * 3
+
+
+def test_the_opening_says_what_was_run_what_came_out_and_how_to_get_the_papers_numbers():
+    ranks = [Cell("Mean rank", name, rank) for name, rank in {"Ours": 2, "Theirs": 1}.items()]
+    rates = [Cell(name, "Win rate", rate) for name, rate in {"Ours": 0.35, "Theirs": 0.79}.items()]
+    verdicts = [Cell(str(n), "Verdict", text=v) for n, v in enumerate(["supported", "not run"])]
+    tables = {"table2": ranks, "table4": rates, "claims": verdicts}
+    page = as_page(report_of({name: Summary(name, "", own) for name, own in tables.items()}))
+    opening = " ".join(Page(page.partition("</header>")[0]).text.split())
+    for text in [
+        "experiments on plain (1,234 papers), with plain.",
+        "are Theirs 1.0, Ours 2.0.",
+        "Ours's cluster labels win 35% of the judged comparisons, against 79% for Theirs.",
+        "2 claims, this run could check 1: 1 supported.",
+        "run --config archive",
+    ]:
+        assert text in opening
 
 
 def test_an_edited_template_changes_the_stamp(tmp_path, monkeypatch):

@@ -1,10 +1,16 @@
 # The run beside the paper: its values, its claims, and the authors' own outputs rescored.
 
 import json
+from pathlib import Path
 
 from doc2lora_lab.paper.jobs import PUBLISHED_TABLES, PaperJobs
 
 paper = PaperJobs(settings)
+
+
+def at_hand(scores):
+    """A bundle holds only what its run had built. A claim whose scores are absent says so."""
+    return [path for path in scores if not settings.from_bundle or Path(path).exists()]
 
 
 use rule local_step as rescore_published with:
@@ -41,8 +47,10 @@ use rule local_step as check_claims with:
     input:
         stamp=stamps.once("paper.summaries.check_claims", **paper.claims()),
         corpora=SUMMARY.format(name="corpora"),
-        benchmarks=[SCORES.format(corpus=c, **m._asdict()) for c, m in paper.benchmark_scores()],
-        decodes=expand(DECODE_SCORES, scores=paper.decode_scores()),
+        benchmarks=at_hand(
+            SCORES.format(corpus=c, **m._asdict()) for c, m in paper.benchmark_scores()
+        ),
+        decodes=at_hand(expand(DECODE_SCORES, scores=paper.decode_scores())),
     output:
         summary=SUMMARY.format(name="claims"),
     log:

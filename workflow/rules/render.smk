@@ -5,7 +5,7 @@ TABLE = f"{RUN}/tables/{{name}}"
 
 use rule local_step as render_table with:
     input:
-        stamp=stamps.once("stages.render.table", comparable=bool(paper.compared_tables())),
+        stamp=stamps.once("stages.render.table", origin=paper.origin()),
         summary=SUMMARY,
     output:
         csv=f"{TABLE}.csv",

@@ -230,3 +230,13 @@ def test_the_order_of_the_rows_changes_no_unit():
     reordered = all_units(papers.sample(frac=1, random_state=0))
     for task, units in all_units(papers).items():
         pd.testing.assert_frame_equal(units, reordered[task])
+
+
+def test_an_unseen_query_is_followed_by_its_authors_real_next_paper():
+    papers = pd.DataFrame({"paper_id": list("abcdefgh"), "year": range(2000, 2008), "month": None})
+    wrote = pd.DataFrame({"paper_id": list("abcdefgh"), "author_id": list("xxxxyzuv")})
+    whole = History.of(papers.assign(usable=True), wrote)
+    unseen = History.of(papers.assign(usable=papers["paper_id"] != "b"), wrote)
+    units = next_paper.sample(unseen, [], 0, "paper", negatives=1, max_queries=9, whole=whole)
+    true = units[units["label"]]
+    assert list(zip(true["left"].str[0], true["right"].str[0], strict=True)) == [("c", "d")]

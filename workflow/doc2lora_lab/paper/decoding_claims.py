@@ -1,6 +1,7 @@
 """The paper's claims about decoded text. docs/regenerate.md derives the margins."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 
 import pandas as pd
 
@@ -8,13 +9,13 @@ from doc2lora_lab.experiments.labeling import incoherent
 from doc2lora_lab.experiments.prompts.requests import LABELS, MIDPOINTS
 from doc2lora_lab.experiments.shared.context import TableContext
 from doc2lora_lab.experiments.shared.nodes import round_robin
-from doc2lora_lab.experiments.shared.nodes.overlap import AS_WRITTEN, BARE, by_node
+from doc2lora_lab.experiments.shared.nodes.overlap import by_node
 from doc2lora_lab.experiments.shared.pairs.curves import Curve
 from doc2lora_lab.experiments.shared.pairs.sampling import EXAMPLE
 from doc2lora_lab.judging.questions import ANSWERED
+from doc2lora_lab.paper.decoding_checks import DecodingChecks
 from doc2lora_lab.paper.setup import METHODS, Players
-from doc2lora_lab.paper.verdicts import POSITIVE, Claim, Region, within
-from doc2lora_lab.rendering.tables import decimal
+from doc2lora_lab.paper.verdicts import POSITIVE, Check, Claim, Region, within
 from doc2lora_lab.stats.bootstrap import Estimate, bootstrap_mean
 
 _TRACKS = Region(0.6, 1.4)
@@ -26,6 +27,8 @@ _PREFERRED = Region(above=0.5)
 _RIVALS = ["icae", "in_context", "keyllm", "bertopic", "vec2text", "t2l"]
 
 _Evidence = dict[str, Estimate] | str
+_Measure = Callable[..., _Evidence]
+_Checks = Callable[..., Iterable[Check]]
 
 
 class DecodingClaims:
@@ -39,97 +42,207 @@ class DecodingClaims:
         """`scores` are the per-unit tables of the experiments that ran, by `experiment/kind`."""
         self._context, self._players, self._pair_resamples = context, players, pair_resamples
         self._scores = {name: table for name, table in scores.items() if len(table)}
+        self._checks = DecodingChecks(context, dict(players.methods.values()), self._scores)
 
     def __iter__(self) -> Iterator[Claim]:
-        def of(scores: str, measure: Callable[..., _Evidence], *kinds: str) -> _Evidence:
-            if absent := [kind for kind in kinds if kind not in self._players.methods]:
-                return f"no {METHODS[absent[0]]} method runs"
-            names = [self._players.methods[kind][0] for kind in kinds]
-            table = self._scores.get(scores)
-            if table is None or ("method" in table and set(names) - set(table["method"])):
-                return f"{' against '.join(map(self._label, names))} is not in scores/{scores}"
-            return measure(table, *names)
-
+        checks, labelled = self._checks, ("labeling/overlap", "labeling/round_robin")
         for rival in _RIVALS:
-            overlap = of("labeling/overlap", self._overlap, "d2l", rival)
-            judged = of("labeling/round_robin", self._judged, "d2l", rival)
-            name = METHODS[rival]
-            yield Claim(f"D2L's labels beat {name}'s on overlap", "appendix D", POSITIVE, overlap)
-            yield Claim(f"Judges prefer D2L's labels to {name}'s", "appendix D", _PREFERRED, judged)
-        yield Claim(
+            name, pair = METHODS[rival], ["d2l", rival]
+            yield self._claim(
+                f"D2L's labels beat {name}'s on overlap",
+                "appendix D",
+                POSITIVE,
+                labelled[0],
+                self._overlap,
+                pair,
+                checks.overlap,
+            )
+            yield self._claim(
+                f"Judges prefer D2L's labels to {name}'s",
+                "appendix D",
+                _PREFERRED,
+                labelled[1],
+                self._judged,
+                pair,
+                checks.judged,
+            )
+        yield self._claim(
             "Incoherent clusters' labels are rejected more often",
             "Table 5, draft",
             POSITIVE,
-            of("labeling/incoherent", self._rejections, "d2l"),
+            "labeling/incoherent",
+            self._rejections,
+            ["d2l"],
+            checks.belonging,
         )
-        yield Claim(
+        yield self._claim(
             "Narrower nodes have longer means",
             "Figure 1c, draft",
             POSITIVE,
-            of("labeling/length", self._lengths, "d2l"),
+            "labeling/length",
+            self._lengths,
+            ["d2l"],
+            checks.lengths,
         )
-
-        for kind in ("d2l", "icae"):
-            slope = of("mixing/curves", self._slope, kind)
-            yield Claim(f"{METHODS[kind]}'s mixes track the weight", "appendix H", _TRACKS, slope)
-        yield Claim(
-            "D2L's mixes follow the weight more than In-context's",
-            "appendix H",
-            POSITIVE,
-            of("mixing/curves", self._slope, "d2l", "in_context"),
-        )
-        flat = of("mixing/curves", self._slope, "t2l")
-        yield Claim("T2L's mixes stay flat", "appendix F", _FLAT, flat)
-        yield Claim(
-            "ICAE copies more than D2L",
-            "appendix H",
-            POSITIVE,
-            of("mixing/curves", self._copying, "icae", "d2l"),
-        )
-        yield Claim(
-            "D2L's midpoints are close to both sources",
-            "appendix E",
-            POSITIVE,
-            of("actpatch/midpoints", self._gamma, "d2l"),
-        )
-
+        yield from self._on_mixing()
         for task in (LABELS, MIDPOINTS):
-            yield Claim(
+            yield self._claim(
                 f"{task} depend on the point more than on the prompt",
                 "appendix H",
                 POSITIVE,
-                of("prompts/prompt_points", lambda t, m, k=task: self._wording(t, m, k), "d2l"),
+                "prompts/prompt_points",
+                partial(self._wording, task=task),
+                ["d2l"],
             )
-        yield Claim(
+        yield self._claim(
             "A paraphrase leaves D2L's slope as it is",
             "appendix H",
             _SAME_SLOPE,
-            of("paraphrases/curves", self._paraphrased_slopes, "d2l"),
+            "paraphrases/curves",
+            self._paraphrased_slopes,
+            ["d2l"],
+            self._moves,
+        )
+        yield from self._on_patching()
+
+    def _on_mixing(self) -> Iterator[Claim]:
+        curves, place = "mixing/curves", "appendix H"
+        # These two rules exclude their own null, a slope of 0.
+        for kind in ("d2l", "icae"):
+            statement = f"{METHODS[kind]}'s mixes track the weight"
+            yield self._claim(statement, place, _TRACKS, curves, self._slope, [kind])
+        yield self._claim(
+            "D2L's mixes follow the weight more than In-context's",
+            place,
+            POSITIVE,
+            curves,
+            self._slope,
+            ["d2l", "in_context"],
+            self._moves,
+        )
+        yield self._claim(
+            "T2L's mixes stay flat",
+            "appendix F",
+            _FLAT,
+            curves,
+            self._slope,
+            ["t2l"],
+            self._others_move,
+        )
+        yield self._claim(
+            "ICAE copies more than D2L",
+            place,
+            POSITIVE,
+            curves,
+            self._copying,
+            ["icae", "d2l"],
+            self._copies,
+        )
+        yield self._claim(
+            "D2L's midpoints are close to both sources",
+            "appendix E",
+            POSITIVE,
+            "actpatch/midpoints",
+            self._gamma,
+            ["d2l"],
+            self._checks.midpoints,
         )
 
-        for statement, scores, region, measure in [
-            ("D2L identifies sources better than", "actpatch/identified", POSITIVE, self._first),
-            ("D2L's midpoints blend better than", "actpatch/midpoints", POSITIVE, self._gamma),
-            ("D2L's labels overlap more than", "actpatch_nodes/overlap", POSITIVE, self._overlap),
-            ("Judges prefer D2L to", "actpatch_verdicts/decisions", _PREFERRED, self._judged),
-        ]:
-            evidence = of(scores, measure, "d2l", "actpatch")  # type: ignore[arg-type]
-            yield Claim(f"{statement} ActPatch", "appendix E", region, evidence)
+    def _on_patching(self) -> Iterator[Claim]:
+        checks = self._checks
+        rows: list[tuple[str, Region, str, _Measure, _Checks]] = [
+            (
+                "D2L identifies sources better than",
+                POSITIVE,
+                "actpatch/identified",
+                self._first,
+                checks.identifies,
+            ),
+            (
+                "D2L's midpoints blend better than",
+                POSITIVE,
+                "actpatch/midpoints",
+                self._gamma,
+                checks.identifies,
+            ),
+            (
+                "D2L's labels overlap more than",
+                POSITIVE,
+                "actpatch_nodes/overlap",
+                self._overlap,
+                checks.overlap,
+            ),
+            (
+                "Judges prefer D2L to",
+                _PREFERRED,
+                "actpatch_verdicts/decisions",
+                self._judged,
+                checks.judged_patched,
+            ),
+        ]
+        for statement, region, scores, measure, check in rows:
+            yield self._claim(
+                f"{statement} ActPatch",
+                "appendix E",
+                region,
+                scores,
+                measure,
+                ["d2l", "actpatch"],
+                check,
+            )
+
+    def _claim(
+        self,
+        statement: str,
+        place: str,
+        region: Region,
+        scores: str,
+        measure: _Measure,
+        kinds: list[str],
+        checks: _Checks = lambda *_: (),
+    ) -> Claim:
+        """`measure` and `checks` get the table of `scores`, and the methods of these kinds."""
+        if absent := [kind for kind in kinds if kind not in self._players.methods]:
+            return Claim(statement, place, region, f"no {METHODS[absent[0]]} method runs")
+        names, table = [self._players.methods[kind][0] for kind in kinds], self._scores.get(scores)
+        if table is None or ("method" in table and set(names) - set(table["method"])):
+            gap = f"{' against '.join(map(self._label, names))} is not in scores/{scores}"
+            return Claim(statement, place, region, gap)
+        evidence = measure(table, *names)
+        made = [] if isinstance(evidence, str) else list(checks(table, *names))
+        return Claim(statement, place, region, evidence, made)
+
+    def _moves(self, decodes: pd.DataFrame, *methods: str) -> Iterator[Check]:
+        """The last of the methods is the rival, or the one whose slope is said to stay."""
+        slope = self._own(decodes, methods[-1], Curve.slope)
+        reason = f"{self._label(methods[-1])}'s decodes do not follow the weight at all"
+        yield Check.above_zero(slope, reason, only_for_support=len(methods) == 1)
+
+    def _others_move(self, decodes: pd.DataFrame, method: str) -> Iterator[Check]:
+        others = (self._own(decodes, m, Curve.slope) for m in set(decodes["method"]) - {method})
+        passed = any(Check.above_zero(slope, "").passed for slope in others)
+        yield Check(passed, "no other method's mixes move either", only_for_support=True)
+
+    def _copies(self, decodes: pd.DataFrame, _: str, rival: str) -> Iterator[Check]:
+        beyond = decodes.assign(copy_rate=decodes["copy_rate"] - decodes["chance"])
+        margin = self._own(beyond, rival, lambda curve: curve.mean("copy_rate"))
+        yield Check.above_zero(
+            margin, f"{self._label(rival)} uses its sources' words only by chance"
+        )
+
+    def _own(
+        self, decodes: pd.DataFrame, method: str, statistic: Callable[[Curve], Estimate]
+    ) -> Estimate | None:
+        """One method's, under the first prompt."""
+        own = decodes[(decodes["method"] == method) & (decodes["paraphrase"] == 1)]
+        return next(map(statistic, self._curves([own])), None)
 
     def _overlap(self, scores: pd.DataFrame, a: str, b: str) -> _Evidence:
-        """As the paper scores it, where a comma after each keyword can decide the claim."""
-        table, bare = (
-            by_node(self._context, scores, "overlap", processing=each)
-            for each in (AS_WRITTEN, BARE)
-        )
-        gap, bare_gap = table[a] - table[b], (bare[a] - bare[b]).mean()
-        measure = "fuzzy overlap"
-        if gap.mean() * bare_gap < 0:
-            measure += f" (reversed, {decimal(bare_gap, True)}, without case and punctuation)"
-        return self._mean(measure, [a, b], gap, "nodes")
+        table = by_node(self._context, scores, "overlap")
+        return self._mean("fuzzy overlap", [a, b], table[a] - table[b], "nodes")
 
     def _judged(self, decisions: pd.DataFrame, a: str, b: str) -> _Evidence:
-        rates = round_robin.pair_rates(decisions)
+        rates = round_robin.pair_rates(self._checks.of_sound_judges(decisions))
         if (a, b) not in rates:
             return f"{self._label(a)} against {self._label(b)} was not judged"
         return self._mean(f"rate against {self._label(b)}", [a], rates[a, b], "nodes")
@@ -137,7 +250,9 @@ class DecodingClaims:
     def _rejections(self, verdicts: pd.DataFrame, method: str) -> _Evidence:
         if method != self._players.labeler:
             return "D2L is not the first of labeling.methods"
-        answered = verdicts[verdicts["status"] == ANSWERED]
+        counted = incoherent.of_sound_judges(verdicts)
+        counted = counted if len(counted) else verdicts
+        answered = counted[counted["status"] == ANSWERED]
         rejected = answered.groupby(incoherent.UNIT)["verdict"].agg(incoherent.plurality) == "no"
         shares = rejected.groupby(["node", "cluster"]).mean().unstack()
         shares = shares.reindex(columns=["matched", "real"])

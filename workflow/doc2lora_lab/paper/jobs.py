@@ -7,18 +7,19 @@ from doc2lora_lab.experiments.labeling.jobs import LabelingJobs
 from doc2lora_lab.experiments.mixing.jobs import MixingJobs
 from doc2lora_lab.experiments.prompts.jobs import CurveJobs, PointJobs
 from doc2lora_lab.experiments.retrieval.jobs import RetrievalJobs
-from doc2lora_lab.experiments.retrieval.suite import Method
+from doc2lora_lab.experiments.retrieval.suite import CHANCE, Method
 from doc2lora_lab.experiments.shared.pairs.jobs import PairJobs
 from doc2lora_lab.paper import values
 from doc2lora_lab.paper.recognition import pacs, recognise
 from doc2lora_lab.paper.setup import METHODS, Players
 from doc2lora_lab.runner.stamps import Job
+from doc2lora_lab.settings.models.spaces import D2lSpace
 from doc2lora_lab.settings.run import Settings
 
 PUBLISHED_TABLES = ["published_labels", "published_lead", "published_judges"]
 
 _SPACE_KINDS = {"d2l": ["d2l"], "icae": ["icae"], "encoder": ["sentence_transformer", "specter2"]}
-_LABEL_SCORES = ["overlap", "round_robin", "incoherent", "length"]
+_LABEL_SCORES = ["overlap", "similarity", "round_robin", "incoherent", "length"]
 
 
 class PaperJobs:
@@ -39,6 +40,15 @@ class PaperJobs:
         """Only these need to be built, so a run of other models is told so at once."""
         return list(dict.fromkeys(value.table for value in values.comparable(self._setup)))
 
+    def origin(self) -> str:
+        """What every table of the run's own results must say first, if anything."""
+        spaces = self._settings.active_spaces().values()
+        if any(isinstance(space, D2lSpace) and space.is_small for space in spaces):
+            return "From small models, not the paper's: no reproduction of its values."
+        if not self.compared_tables():
+            return "From other corpora or models than the paper's: no reproduction of its values."
+        return ""
+
     def claims(self) -> Job:
         settings, players = self._settings, self._players()
         labels = dict(players.methods.values())
@@ -51,7 +61,8 @@ class PaperJobs:
 
     def benchmark_scores(self) -> list[tuple[str, Method]]:
         read = map(self._benchmarks.scores_for, ["gains", "retrained"])
-        return list(dict.fromkeys(pair for pairs in read for pair in pairs))
+        chance = [pair for pair in self._benchmarks.scores_for("table2") if pair[1] == CHANCE]
+        return list(dict.fromkeys(pair for pairs in [*read, chance] for pair in pairs))
 
     def decode_scores(self) -> list[str]:
         """Each is `experiment/kind`."""

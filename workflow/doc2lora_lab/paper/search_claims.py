@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from doc2lora_lab.experiments.retrieval.results import Results
-from doc2lora_lab.experiments.retrieval.suite import Benchmark, Method
-from doc2lora_lab.paper.verdicts import POSITIVE, Claim, Region, within
+from doc2lora_lab.experiments.retrieval.suite import CHANCE, Benchmark, Method
+from doc2lora_lab.paper.verdicts import POSITIVE, Check, Claim, Region, within
 from doc2lora_lab.stats.bootstrap import Estimate
 
 _NEGLIGIBLE = 0.02
@@ -29,64 +29,105 @@ def search_claims(results: Results, kinds: Mapping[str, Sequence[str]]) -> Itera
     whole = suite.benchmarks()
     fair = [b._replace(view="unseen") if b.corpus in unseen else b for b in whole]
 
-    def evidence(
-        needs: list[str], contrasts: Iterable[_Contrast], benchmarks: list[Benchmark] = fair
-    ) -> dict[str, Estimate] | str:
+    def claim(
+        statement: str,
+        place: str,
+        region: Region,
+        needs: list[str],
+        contrasts: list[_Contrast],
+        benchmarks: list[Benchmark] = fair,
+        checks: Sequence[Check] | None = None,
+    ) -> Claim:
+        """By default, each method that is compared must beat chance."""
         if absent := [name for name in needs if not present[name]]:
-            return f"no {absent[0]} is benchmarked"
-        found = (_mean_difference(results, benchmarks, *contrast) for contrast in contrasts)
-        return dict(filter(None, found)) or "no benchmark has both scores"
+            return Claim(statement, place, region, f"no {absent[0]} is benchmarked")
+        found = {c: _mean_difference(results, benchmarks, *c) for c in contrasts}
+        if checks is None:
+            scored = (method for contrast in found if found[contrast] for method in contrast)
+            checks = beat_chance(scored, benchmarks)
+        evidence = dict(filter(None, found.values())) or "no benchmark has both scores"
+        return Claim(statement, place, region, evidence, checks)
+
+    def margin(benchmarks: list[Benchmark], first: Method, second: Method) -> Estimate | None:
+        found = _mean_difference(results, benchmarks, first, second)
+        return found[1] if found else None
+
+    def beat_chance(methods: Iterable[Method], benchmarks: list[Benchmark] = fair) -> list[Check]:
+        return [
+            Check.above_zero(
+                margin(benchmarks, method, CHANCE), f"{suite.column(method)} does not beat chance"
+            )
+            for method in dict.fromkeys(methods)
+        ]
 
     def gains(spaces: Sequence[str]) -> list[_Contrast]:
         return [(Method(space, "adapted"), Method(space)) for space in spaces]
 
-    yield Claim("g_θ helps D2L", "appendix I", POSITIVE, evidence(["D2L"], gains(d2l)))
-    yield Claim(
+    def helps(spaces: Sequence[str], benchmarks: list[Benchmark], otherwise: str) -> Check:
+        """A g_θ that changes nothing would make any claim of a small effect come true."""
+        each = (Check.above_zero(margin(benchmarks, *gain), "") for gain in gains(spaces))
+        return Check(any(check.passed for check in each), otherwise, only_for_support=True)
+
+    adapted = [Method(space, "adapted") for space in d2l]
+    # A space that is at chance until it is adapted has been helped all the more.
+    for name in ("D2L", "ICAE"):
+        checks = beat_chance(Method(space, "adapted") for space in present[name])
+        yield claim(
+            f"g_θ helps {name}", "appendix I", POSITIVE, [name], gains(present[name]), fair, checks
+        )
+    yield claim(
         "g_θ hardly helps any text encoder",
         "appendix I",
         Region(below=_NEGLIGIBLE),
-        evidence(["text encoder"], gains(encoders)),
+        ["text encoder"],
+        gains(encoders),
+        checks=[
+            helps([*d2l, *icae], fair, "g_θ helps neither D2L nor ICAE here"),
+            *beat_chance(Method(e) for e in encoders if margin(fair, *gains([e])[0])),
+        ],
     )
-    yield Claim("g_θ helps ICAE", "appendix I", POSITIVE, evidence(["ICAE"], gains(icae)))
-    adapted = [Method(space, "adapted") for space in d2l]
-    yield Claim(
+    yield claim(
         "With g_θ, D2L and ICAE search equally well",
         "appendix I",
         within(_NEGLIGIBLE),
-        evidence(["D2L", "ICAE"], [(a, Method(i, "adapted")) for a in adapted for i in icae]),
+        ["D2L", "ICAE"],
+        [(a, Method(i, "adapted")) for a in adapted for i in icae],
     )
-    yield Claim(
+    yield claim(
         "Without g_θ, ICAE searches worst",
         "appendix I",
         POSITIVE,
-        evidence(
-            ["ICAE"], [(Method(s), Method(i)) for s in [*d2l, *encoders] for i in icae], whole
-        ),
+        ["ICAE"],
+        [(Method(s), Method(i)) for s in [*d2l, *encoders] for i in icae],
+        whole,
     )
-    yield Claim(
+    yield claim(
         "Without g_θ, D2L trails every text encoder",
         "Table 2, draft",
         POSITIVE,
-        evidence(
-            ["D2L", "text encoder"], [(Method(e), Method(d)) for e in encoders for d in d2l], whole
-        ),
+        ["D2L", "text encoder"],
+        [(Method(e), Method(d)) for e in encoders for d in d2l],
+        whole,
     )
-    yield Claim(
+    yield claim(
         "With g_θ, D2L is not far behind any text encoder",
         "Table 2, draft",
         Region(above=-_BEHIND),
-        evidence(["D2L", "text encoder"], [(a, Method(e)) for a in adapted for e in encoders]),
+        ["D2L", "text encoder"],
+        [(a, Method(e)) for a in adapted for e in encoders],
     )
-    early: dict[str, Estimate] = {}
-    for benchmark in (b for b in whole if b.task == "next_paper"):
-        for method in adapted:
-            found = _mean_difference(results, [benchmark], method._replace(variant="early"), method)
-            early |= dict([found] if found else [])
+    next_paper = [benchmark for benchmark in whole if benchmark.task == "next_paper"]
+    early = (
+        _mean_difference(results, [benchmark], method._replace(variant="early"), method)
+        for benchmark in next_paper
+        for method in adapted
+    )
     yield Claim(
         "Training g_θ on earlier citations hardly matters",
         "appendix A",
         within(_LEAKAGE),
-        early or "no D2L has an early g_θ and a next-paper benchmark",
+        dict(filter(None, early)) or "no D2L has an early g_θ and a next-paper benchmark",
+        [helps(d2l, next_paper, "g_θ does not help D2L find the next paper in the first place")],
     )
 
 

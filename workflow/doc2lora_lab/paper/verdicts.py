@@ -1,7 +1,7 @@
 """How an interval decides a claim."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from doc2lora_lab.paper.setup import Setup
@@ -9,7 +9,7 @@ from doc2lora_lab.stats.bootstrap import Estimate
 from doc2lora_lab.stats.summary import Cell, Summary
 
 SUPPORTED, CONTRADICTED = "supported", "contradicted"
-INCONCLUSIVE, NOT_RUN = "inconclusive", "not run"
+INCONCLUSIVE, UNINFORMATIVE, NOT_RUN = "inconclusive", "uninformative", "not run"
 MIN_UNITS = 10
 """With fewer, a percentile interval is far too narrow to decide anything."""
 
@@ -54,12 +54,32 @@ def within(margin: float) -> Region:
 
 
 @dataclass(frozen=True)
+class Check:
+    """Whether a rival or an instrument beats its own null, without which a verdict says nothing."""
+
+    passed: bool
+    otherwise: str
+    """What to say if it does not."""
+    only_for_support: bool = False
+    """Whether its failure could make a claim seem true, but not false."""
+
+    @classmethod
+    def above_zero(
+        cls, margin: Estimate | None, otherwise: str, only_for_support: bool = False
+    ) -> "Check":
+        """`margin` is over the null. It is held to the same standard as a claim."""
+        passed = margin is not None and POSITIVE.verdict(margin) == SUPPORTED
+        return cls(passed, otherwise, only_for_support)
+
+
+@dataclass(frozen=True)
 class Claim:
     statement: str
     place: str
     region: Region
     evidence: Mapping[str, Estimate] | str
     """Estimates that must all lie in the region, by what was compared; or why there are none."""
+    checks: Sequence[Check] = ()
 
     def decide(self) -> tuple[str, str, Estimate | None]:
         """The verdict, and the comparison that is least in the claim's favour."""
@@ -74,7 +94,12 @@ class Claim:
             compared += f"; the least favourable of {len(self.evidence)}"
         if estimate.units < MIN_UNITS:
             compared += f"; under {MIN_UNITS} units decide nothing"
-        return self.region.verdict(estimate), compared, estimate
+            return INCONCLUSIVE, compared, estimate
+        verdict = self.region.verdict(estimate)
+        for check in self.checks:
+            if not check.passed and (verdict == SUPPORTED or not check.only_for_support):
+                return UNINFORMATIVE, f"{check.otherwise}. {compared}", estimate
+        return verdict, compared, estimate
 
 
 def table(claims: list[Claim], setup: Setup) -> Summary:
@@ -95,11 +120,12 @@ def table(claims: list[Claim], setup: Setup) -> Summary:
         cells += [Cell(row, "Rule", text=str(claim.region)), Cell(row, "Compared", text=compared)]
     tally = ", ".join(
         f"{verdicts.count(each)} {each}"
-        for each in (SUPPORTED, CONTRADICTED, INCONCLUSIVE, NOT_RUN)
+        for each in (SUPPORTED, CONTRADICTED, INCONCLUSIVE, UNINFORMATIVE, NOT_RUN)
     )
     caption = (
         f"{standing} Of {len(claims)} claims: {tally}. A claim is supported if its whole 95% "
-        "interval meets the rule, contradicted if none of it does, and otherwise inconclusive."
+        "interval meets the rule, contradicted if none of it does, and otherwise inconclusive. "
+        "It is uninformative if a rival or a measure does no better than chance."
     )
     notes = [
         "Differences are paired. Intervals resample units, hold the benchmarks, judges and trained "

@@ -18,18 +18,18 @@ _SPREAD = re.compile(r" (± [\d.,]+|\[[\d.,− ]+\])")
 _TONES = {
     **dict.fromkeys(["supported", "agrees"], "good"),
     **dict.fromkeys(["contradicted", "drift"], "bad"),
-    "inconclusive": "open",
+    **dict.fromkeys(["inconclusive", "uninformative"], "open"),
     "not run": "absent",
 }
 
 
-def as_csv(summary: Summary) -> str:
-    """Tidy: one line per cell, at full precision."""
+def as_csv(summary: Summary, note: str = "") -> str:
+    """Tidy: one line per cell, at full precision. Each has the note, so no filter can lose it."""
     stream = io.StringIO()
     writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(_CSV_COLUMNS)
+    writer.writerow([*_CSV_COLUMNS, "note"])
     for cell in summary.cells:
-        fields = [getattr(cell, name) for name in _CSV_COLUMNS]
+        fields = [*(getattr(cell, name) for name in _CSV_COLUMNS), note]
         writer.writerow(escaping.spreadsheet(f) if isinstance(f, str) else f for f in fields)
     return stream.getvalue()
 

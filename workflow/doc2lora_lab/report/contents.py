@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, TypedDict
 
 from doc2lora_lab.experiments.shared import record
+from doc2lora_lab.report.findings import Finding, findings
 from doc2lora_lab.report.mixtures import MixedPair
 from doc2lora_lab.report.outline import CLAIMS, COMPARISON, FIGURES, SECTIONS
 from doc2lora_lab.stats.summary import NOT_RUN, Summary
@@ -156,9 +157,20 @@ class Report:
         return (
             "This is not a reproduction of the paper's numbers.",
             "It runs the paper's experiments on other corpora or models, so it neither confirms "
-            "nor refutes them. Tables and figures carry the paper's numbering only to show which "
-            "experiment they repeat.",
+            "nor refutes them. Tables carry the paper's numbering only to show what they repeat.",
         )
+
+    def overview(self) -> str:
+        """What was run, in a sentence."""
+        origins = self.origins
+        spaces = [model["label"] for model in origins["models"] if model["role"] == "Space"]
+        corpora = ", ".join(map(self._with_size, origins["corpora"])) or "no corpus"
+        return f"The paper's experiments on {corpora}" + (
+            f", with {', '.join(spaces)}." if spaces else "."
+        )
+
+    def findings(self) -> list[Finding]:
+        return findings({name: self.summaries[name] for name in self.tables})
 
     def facts(self) -> dict[str, str]:
         """For the opening."""

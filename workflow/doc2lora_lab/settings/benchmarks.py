@@ -90,6 +90,8 @@ class DisambiguationSettings(Section):
 class ControlSettings(Section):
     unseen: bool = True
     """Whether the corpus that trains g_θ is also scored without its training papers."""
+    min_units: PositiveInt = 50
+    """With fewer units, a row of `unseen` or `topic_by_year` gets no number."""
     retrain_before: int | None = None
     """The tuples whose four papers precede this year train a second g_θ."""
     retrain_spaces: Names = Field(default_factory=list)
@@ -155,5 +157,6 @@ class Scoring(Section):
     neighbours: int
     threshold_step: float
     within_blocks: bool
+    min_units: int = 1
     resamples: int
     seed: int

@@ -38,6 +38,9 @@ class IncoherentSettings(Section):
     """The size of a cluster. The default is `members.sample`."""
     titles: PositiveInt = 12
     """How many of a cluster's titles a judge is shown."""
+    test_judges: bool = False
+    """Whether each judge is also asked about every node's real name and an off-topic label, and
+    left out of Table 5 if it gets a third of either wrong. The paper had no such test."""
 
 
 class LabelingSettings(Section):

@@ -82,6 +82,10 @@ if labeling.runs("incoherent"):
                 "experiments.labeling.requests.ask_belonging",
                 titles=settings.labeling.control.titles,
                 seed=settings.labeling.members.seed,
+                names=(
+                    labeling.context().names() if settings.labeling.control.test_judges else None
+                ),
+                off_topic=settings.labeling.off_topic,
             ),
             corpus=NODE_CORPUS,
             generations=GENERATIONS.format(experiment="incoherent"),

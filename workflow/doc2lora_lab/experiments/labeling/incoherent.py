@@ -1,6 +1,6 @@
 """The incoherent-cluster control: does the mean of unrelated papers get a convincing label too?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
@@ -19,6 +19,10 @@ _CLUSTERS = {
     "incoherent": "Incoherent control",
     "matched": "Incoherent control, norm-matched",
 }
+NAMED, OFF_TOPIC = "named", "off_topic"
+"""The judges' own controls: a node's papers under its real name, and under an unrelated one."""
+_PASS_MARK = 2 / 3
+"""The share of each kind of control that a judge must get right. Guessing gets half."""
 _OUTCOMES = {"yes": "Accepted", "partial": "Partly accepted", "no": "Rejected"}
 
 
@@ -40,13 +44,43 @@ def plan(clusters: Clusters, builder: RequestBuilder, size: int, draws: int) -> 
             yield Planned(builder.method, request, dict(zip(UNIT, (node.code, *unit), strict=True)))
 
 
+def controls(
+    asked: pd.DataFrame, names: Mapping[str, str], off_topic: Sequence[str]
+) -> pd.DataFrame:
+    """Further questions about the titles of the real nodes, to which the answer is known."""
+    real = asked[(asked["cluster"] == "real") & asked["node"].isin(names)]
+    unrelated = [off_topic[turn % len(off_topic)] for turn in range(len(real))]
+    named = real.assign(cluster=NAMED, label=real["node"].map(names))
+    return pd.concat([named, real.assign(cluster=OFF_TOPIC, label=unrelated)])
+
+
+def failed_judges(verdicts: pd.DataFrame) -> dict[str, str]:
+    """Those that were put to the controls and failed them, each with its marks."""
+    failed, answered = {}, verdicts[verdicts["status"] == ANSWERED]
+    for judge, own in answered[answered["cluster"].isin([NAMED, OFF_TOPIC])].groupby("judge"):
+        rejects = (own["verdict"] == "no").groupby(own["cluster"]).mean()
+        accepted, rejected = 1 - rejects.get(NAMED, 1), rejects.get(OFF_TOPIC, 0)
+        if min(accepted, rejected) < _PASS_MARK - 1e-9:
+            failed[str(judge)] = (
+                f"it failed its controls: it accepts {accepted:.0%} of the nodes' real names, and "
+                f"rejects {rejected:.0%} of the off-topic labels"
+            )
+    return failed
+
+
+def of_sound_judges(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """The answers that count."""
+    failed = verdicts["judge"].isin(failed_judges(verdicts))
+    return verdicts[~failed & (verdicts["status"] == ANSWERED)]
+
+
 def plurality(verdicts: pd.Series) -> str:
     """The commonest verdict. A tie goes to yes, then to partial."""
     return max(Belonging.options, key=lambda option: (verdicts == option).sum())
 
 
 def table5(context: TableContext, verdicts: pd.DataFrame) -> Summary:
-    answered, cells = verdicts[verdicts["status"] == ANSWERED], []
+    answered, cells = of_sound_judges(verdicts), []
     for cluster, row in _CLUSTERS.items():
         if (own := answered[answered["cluster"] == cluster]).empty:
             continue
@@ -70,6 +104,9 @@ def table5(context: TableContext, verdicts: pd.DataFrame) -> Summary:
             "little: either the labels or the judges are too weak for this test."
         )
     summary = context.summary("Table 5", caption, cells, "Cluster", [verdicts], notes)
-    silent = verdicts.loc[~verdicts["judge"].isin(answered["judge"]), "judge"].unique()
-    summary.not_run += [f"{judge} (it answered none of these questions)" for judge in silent]
+    unsound = failed_judges(verdicts)
+    summary.not_run += [
+        f"{judge} ({unsound.get(judge, 'it answered none of these questions')})"
+        for judge in verdicts.loc[~verdicts["judge"].isin(answered["judge"]), "judge"].unique()
+    ]
     return summary

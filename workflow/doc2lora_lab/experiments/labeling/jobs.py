@@ -172,6 +172,7 @@ def question_sets(settings: Settings) -> dict[str, int]:
     pairs = math.comb(methods, 2) + methods + 1 + bool(own.off_topic)
     most = {
         "round_robin": 2 * len(jobs.hierarchy.scored()) * pairs,
-        "incoherent": len(jobs.hierarchy.labelled()) * (1 + 2 * own.control.draws),
+        "incoherent": len(jobs.hierarchy.labelled()) * (1 + 2 * own.control.draws)
+        + 2 * len(jobs.hierarchy.scored()) * own.control.test_judges,
     }
     return {name: questions for name, questions in most.items() if jobs.runs(name)}

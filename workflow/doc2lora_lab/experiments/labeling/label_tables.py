@@ -103,6 +103,13 @@ def overlap_differences(context: TableContext, scores: pd.DataFrame) -> Summary:
     return summary
 
 
+def over_other_nodes(fits: pd.DataFrame) -> pd.Series:
+    """By node, its label's fit to its own name, less the mean fit to the other nodes' names."""
+    square = fits[fits.index].to_numpy()
+    own = pd.Series(square.diagonal(), fits.index)
+    return own - (square.sum(1) - own) / (len(own) - 1)
+
+
 def shuffled_labels(context: TableContext, similarities: pd.DataFrame) -> Summary:
     """`similarities` has the `cosine` of a `method`'s `label` of a `node` to each one `named`."""
     cells = []

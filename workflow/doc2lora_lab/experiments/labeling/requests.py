@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from doc2lora_lab.corpora.hierarchy import Hierarchy
 from doc2lora_lab.corpora.tables import Corpus
@@ -72,10 +73,22 @@ def ask_round_robin(
     write_table(round_robin.questions(field, context.names(), off_topic), questions)
 
 
-def ask_belonging(titles: int, seed: int, corpus: Path, generations: Path, questions: Path) -> None:
-    """A control and its norm-matched twin are shown with the same titles."""
+def ask_belonging(
+    titles: int,
+    seed: int,
+    corpus: Path,
+    generations: Path,
+    questions: Path,
+    names: dict[str, str] | None = None,
+    off_topic: Sequence[str] = (),
+) -> None:
+    """A control and its norm-matched twin are shown with the same titles. With the nodes' `names`
+    and `off_topic` labels, the judges are put to the test too."""
     labels = read_labels(generations).reindex(columns=[*incoherent.UNIT, "label", "members"])
     papers = Corpus(corpus).read("papers", ["paper_id", "title"]).set_index("paper_id")
     title_of = papers["title"].fillna("")
     shown = [draw(np.asarray(ids), titles, [seed, "titles"]) for ids in labels.pop("members")]
-    write_table(labels.assign(titles=[title_of.loc[ids].tolist() for ids in shown]), questions)
+    asked = labels.assign(titles=[title_of.loc[ids].tolist() for ids in shown])
+    if names and off_topic:
+        asked = pd.concat([asked, incoherent.controls(asked, names, off_topic)], ignore_index=True)
+    write_table(asked, questions)

@@ -44,6 +44,7 @@ class RetrievalJobs:
             "neighbours": benchmarks.topic.neighbours,
             "threshold_step": benchmarks.disambiguation.threshold_step,
             "within_blocks": benchmarks.disambiguation.resample == "within_blocks",
+            "min_units": benchmarks.controls.min_units,
             "resamples": bootstrap.resamples,
             "seed": bootstrap.seed,
         }

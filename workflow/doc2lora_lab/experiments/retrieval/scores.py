@@ -64,6 +64,9 @@ def _write_scores(
             continue
         scores = score_units(benchmark.task, units, vectors, scoring)
         scores.to_parquet(folder / file_name(benchmark), index=False)
+        if benchmark.view != "all" and (count := scores["unit"].nunique()) < scoring.min_units:
+            estimates[benchmark] = f"too few units: {count:,} of the {scoring.min_units:,} needed"
+            continue
         estimates[benchmark] = estimate(benchmark.task, scores, scoring)
         notes[benchmark] = units.attrs.get("skipped", [])
     write_estimates(folder, method, model, estimates, notes)

@@ -132,6 +132,11 @@ class D2lSpace(_Space):
     has_rank_rows = True
     has_unit_rows = True
 
+    @property
+    def is_small(self) -> bool:
+        """Whether it is D2L-small, or another of its kind."""
+        return not self.checkpoint or self.checkpoint.endswith(".safetensors")
+
     def local_files(self) -> list[Path]:
         shipped = [] if self.checkpoint else (PACKAGE / "models/d2l/weights").glob("*.safetensors")
         return [*shipped, *super().local_files()]

@@ -1,6 +1,7 @@
 """Next paper: is an author's later paper closer to their earlier work than a stranger's is?"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -21,11 +22,15 @@ def sample(
     query: Literal["paper", "author"],
     negatives: int,
     max_queries: int,
+    whole: History | None = None,
 ) -> pd.DataFrame:
-    """One row per candidate. A unit is a query with its positive and its negatives."""
+    """One row per candidate. A unit is a query with its positive and its negatives.
+
+    Where only some of the benchmarked papers are usable, `whole` is the history of them all.
+    """
     rng = np.random.default_rng(seed)
     if query == "paper":
-        queries = _paper_queries(history, max_queries, rng)
+        queries = _paper_queries(whole or history, history.usable, max_queries, rng)
         groups = [_with_negatives(history, queries, history.usable, negatives, rng)]
     elif not anchors:
         raise NotRunError("no anchor years are set")
@@ -58,13 +63,17 @@ def sample(
     ).drop(columns="candidate")
 
 
-def _paper_queries(history: History, limit: int, rng: np.random.Generator) -> pd.DataFrame:
+def _paper_queries(
+    history: History, usable: np.ndarray, limit: int, rng: np.random.Generator
+) -> pd.DataFrame:
     """Each paper with the same author's next. A seeded lot orders papers of the same date."""
     authors, papers = history.authorships(history.usable).nonzero()
     lots = rng.permutation(len(history.paper_ids))
     order = np.lexsort((lots[papers], history.months[papers], history.years[papers], authors))
     authors, papers = authors[order], papers[order]
-    first = np.flatnonzero(authors[:-1] == authors[1:])
+    # Skipping to an author's next usable paper would favour the names that many people share.
+    both_usable = usable[papers[:-1]] & usable[papers[1:]]
+    first = np.flatnonzero((authors[:-1] == authors[1:]) & both_usable)
     # Each pair of papers once, or two by the same team of thousands would be thousands of queries.
     pairs = papers[first].astype(np.int64) * len(lots) + papers[first + 1]
     first = np.sort(rng.permutation(first[np.unique(pairs, return_index=True)[1]])[:limit])
@@ -122,9 +131,11 @@ def _papers_so_far(history: History, candidates: np.ndarray, years: np.ndarray) 
 
 
 def _draw(population: Population) -> pd.DataFrame:
-    history = History.of(population.papers, population.corpus.read("authorships"))
-    own = population.sampling
-    return sample(history, sorted(set(own.anchors)), own.seed, **dict(own.next_paper))
+    papers, own = population.papers, population.sampling
+    history = History.of(papers, population.corpus.read("authorships"))
+    benchmarked = papers.set_index("paper_id").loc[history.paper_ids, "benchmarked"]
+    whole = replace(history, usable=benchmarked.to_numpy(bool))
+    return sample(history, sorted(set(own.anchors)), own.seed, **dict(own.next_paper), whole=whole)
 
 
 TASK = Task("next_paper", "Next paper", "ROC AUC", _draw, by_cosine, by_counts, auc)
