@@ -72,7 +72,7 @@ def test_a_run_of_other_models_says_so_in_every_format():
         ({}, "the paper's"),
         ({"skip": ["economics", "psychology"]}, "part of the paper's"),
         ({"skip": ["icae"]}, "part of the paper's"),
-        ({"benchmarks": {"baselines": ["sbert"]}}, "part of the paper's"),
+        ({"benchmarks": {"baselines": ["sbert"]}}, "not the paper's"),
     ],
 )
 def test_verdicts_on_part_of_the_papers_setup_say_so(changes, scope):
