@@ -36,7 +36,7 @@ def keep_config(
 
 def kept_commits(run: Path) -> dict[str, str]:
     """What the names of a run's models stand for. The first release noted it in records alone."""
-    commits = {}
+    commits: dict[str, str] = {}
     for record in sorted([*run.glob("models/**/*.json"), *run.glob("methods/*.json")]):
         with suppress(*UNREADABLE):
             commits |= read_json(record)["hub"]
