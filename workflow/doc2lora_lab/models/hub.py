@@ -53,7 +53,7 @@ def _fetched(name: str, files: Sequence[str]) -> Path:
         raise
     except Exception as error:  # The hub client raises errors of several unrelated libraries.
         if snapshot and not files and _looks_whole(snapshot, repository):
-            say(f"Using the cached {name}, but could not ask Hugging Face whether it is complete.")
+            say(f"Warning: using the cached {name}, without knowing whether it is complete.")
             return snapshot
         raise InputError(f"Could not download {repository}: {_why(error, name, pin)}.") from error
 
