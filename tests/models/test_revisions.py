@@ -13,8 +13,8 @@ from doc2lora_lab.cli.exploring import working
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.hub import locate
 from doc2lora_lab.models.revisions import PINNED
-from doc2lora_lab.runner.__main__ import main
 from doc2lora_lab.runner.kept_config import keep_config, leaves
+from doc2lora_lab.runner.step import run_step
 from doc2lora_lab.store.files import read_json, write_json
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -39,7 +39,7 @@ def fetch(model, run="mine"):
     write_json(stamp, {"step": "stages.models.fetch", "settings": {"model": space}})
     keep_config(f"results/{run}", [], {}, {})
     record.unlink(missing_ok=True)
-    main(str(stamp), json.dumps({"files": {"record": str(record)}, "wildcards": {}}))
+    run_step(str(stamp), json.dumps({"files": {"record": str(record)}, "wildcards": {}}))
     return read_json(record)["identity"]
 
 
