@@ -1,4 +1,4 @@
-"""The paper's claims about decoded text. docs/regenerate.md derives the margins."""
+"""The paper's claims about decoded text. docs/reference/comparison.md derives the margins."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial

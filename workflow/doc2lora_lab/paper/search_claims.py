@@ -1,4 +1,4 @@
-"""The paper's claims about search. docs/regenerate.md derives the margins from its wording."""
+"""The paper's claims about search. docs/reference/comparison.md derives the margins."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
