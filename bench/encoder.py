@@ -17,8 +17,8 @@ from doc2lora_lab.models.devices import choose_device, choose_dtype
 from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.settings.models.spaces import TextEncoderSpace
 from doc2lora_lab.stages.embed import embed
+from doc2lora_lab.stages.keys.embeddings import Embedding
 from doc2lora_lab.stages.models import write_record
-from doc2lora_lab.stages.shard_keys import Embedding
 from doc2lora_lab.store.files import read_json, write_json
 from doc2lora_lab.store.receipts import verified_artefacts
 from doc2lora_lab.store.shards import Embeddings

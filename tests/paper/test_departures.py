@@ -111,7 +111,8 @@ def test_leaving_out_or_spelling_otherwise_is_none(changes):
 def test_the_default_runs_note_names_its_sizes():
     demo = setup_of(yaml.safe_load(PAPER.with_name("demo.yaml").read_text()))
     assert demo.departures == (
-        *("transform.steps", "labeling.members.sample", "mixing.pairs.count"),
+        *("transform.steps", "labeling.members.sample", "labeling.control.test_judges"),
+        "mixing.pairs.count",
         *("mixing.pairs.selection", "mixing.weights", "mixing.max_new_tokens"),
         *("prompts.midpoints.pairs", "prompts.midpoints.max_new_tokens", "prompts.curve_pairs"),
         *("actpatch.identification.papers", "actpatch.identification.subfields", "max_tokens"),

@@ -15,11 +15,12 @@ from doc2lora_lab.methods.plans import Entry
 from doc2lora_lab.methods.requests import Group, Request
 from doc2lora_lab.models.baselines import actpatch, t2l
 from doc2lora_lab.models.d2l import encoder
+from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.settings.models.chat import ChatSettings
 from doc2lora_lab.settings.models.judges import JudgeSettings
 from doc2lora_lab.settings.models.methods import MethodSettings
-from doc2lora_lab.settings.models.spaces import Model, SpaceSettings
-from doc2lora_lab.stages.generation_keys import generation, made_by
+from doc2lora_lab.settings.models.spaces import SpaceSettings
+from doc2lora_lab.stages.keys.generations import generation, made_by
 from doc2lora_lab.stages.models import write_record
 
 AUTO = {"dtype": "auto"}

@@ -26,7 +26,7 @@ from doc2lora_lab.settings.models.judges import JudgingSettings, SimilarityJudge
 from doc2lora_lab.settings.models.methods import InContextMethod
 from doc2lora_lab.settings.models.spaces import CustomSpace
 from doc2lora_lab.stages import assess, embed, fit, generate, judge, models, texts
-from doc2lora_lab.stages.shard_keys import Embedding
+from doc2lora_lab.stages.keys.embeddings import Embedding
 from doc2lora_lab.store.artefacts import DamageError
 from doc2lora_lab.store.files import read_json, write_json
 from doc2lora_lab.transform import training

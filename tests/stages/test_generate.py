@@ -20,8 +20,8 @@ from doc2lora_lab.methods.requests import Group, Planned, Request
 from doc2lora_lab.settings.models.methods import InContextMethod
 from doc2lora_lab.settings.models.spaces import CustomSpace
 from doc2lora_lab.stages.generate import generate
-from doc2lora_lab.stages.generation_keys import TEXT, generations_of, is_stored
 from doc2lora_lab.stages.generations import collect
+from doc2lora_lab.stages.keys.generations import TEXT, generations_of, is_stored
 from doc2lora_lab.stages.models import write_record
 from doc2lora_lab.store.files import write_json
 

@@ -13,7 +13,7 @@ from doc2lora_lab.audit.store import StoreCheck, folder_of
 from doc2lora_lab.corpora.bucket_index import read_digests
 from doc2lora_lab.runner.kept_config import differences
 from doc2lora_lab.runner.provenance import located
-from doc2lora_lab.stages.shard_keys import Embedding
+from doc2lora_lab.stages.keys.embeddings import Embedding
 from doc2lora_lab.stages.stage_code import tolerance_of
 from doc2lora_lab.store.files import digest_of, read_json
 from doc2lora_lab.store.shards import IDS, VECTORS, distances

@@ -7,7 +7,7 @@ from doc2lora_lab.check.findings import Finding, ok, problem
 from doc2lora_lab.check.forecast import room_for
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models import hub
-from doc2lora_lab.settings.models.spaces import Model
+from doc2lora_lab.settings.models.base import Model
 
 
 def check_models(models: Mapping[str, Model]) -> Iterator[Finding]:

@@ -15,8 +15,8 @@ from doc2lora_lab.scheduling.snakemake_internals import PlannedJob
 from doc2lora_lab.settings.models.endpoints import EndpointSettings
 from doc2lora_lab.settings.models.judges import EndpointJudgeSettings
 from doc2lora_lab.settings.run import Settings
-from doc2lora_lab.stages.generation_keys import is_stored
 from doc2lora_lab.stages.judge import cached_endpoint_judges, read_questions
+from doc2lora_lab.stages.keys.generations import is_stored
 
 
 def check_endpoints(settings: Settings, forecast: Forecast) -> Iterator[Finding]:

@@ -13,10 +13,10 @@ from doc2lora_lab.models.hub import is_at_hand
 from doc2lora_lab.runner.layout import RESULTS
 from doc2lora_lab.scheduling.snakemake_internals import PlannedJob
 from doc2lora_lab.scheduling.workloads import Workload, may_need_gpu, stored_megabytes, workload
-from doc2lora_lab.settings.models.spaces import Model
+from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.settings.run import Settings
+from doc2lora_lab.stages.keys.embeddings import Embedding
 from doc2lora_lab.stages.models import describe
-from doc2lora_lab.stages.shard_keys import Embedding
 from doc2lora_lab.store.files import read_json
 
 _LARGE = 1000

@@ -21,7 +21,7 @@ from doc2lora_lab.progress import Progress, say
 from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.settings.models.methods import SpaceMethod
 from doc2lora_lab.settings.models.spaces import D2lSpace
-from doc2lora_lab.stages.generation_keys import made_by
+from doc2lora_lab.stages.keys.generations import made_by
 
 _AT_ONCE = 64
 

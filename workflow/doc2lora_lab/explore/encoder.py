@@ -14,11 +14,11 @@ from doc2lora_lab.models.hub import is_at_hand
 from doc2lora_lab.progress import say
 from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.stages.embed import embed
-from doc2lora_lab.stages.generation_keys import made_by
 from doc2lora_lab.stages.jobs import EmbeddingJobs
+from doc2lora_lab.stages.keys.embeddings import VERSION
+from doc2lora_lab.stages.keys.generations import made_by
 from doc2lora_lab.stages.models import runtime, write_record
 from doc2lora_lab.stages.search_vectors import search_vectors
-from doc2lora_lab.stages.shard_keys import VERSION
 from doc2lora_lab.stages.stage_code import tolerance_of
 from doc2lora_lab.stats.vectors import SearchVectors, normalise
 from doc2lora_lab.store.code import code_digest

@@ -11,7 +11,7 @@ from doc2lora_lab.experiments.shared.pairs.sampling import sources
 from doc2lora_lab.report.contents import ModelUsed, Origins
 from doc2lora_lab.report.mixtures import mixed_pairs
 from doc2lora_lab.runner.bundled import shareable
-from doc2lora_lab.settings.models.spaces import Model
+from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.stages import models
 from doc2lora_lab.stats.summary import Summary
 from doc2lora_lab.store.artefacts import library_versions, read_versioned

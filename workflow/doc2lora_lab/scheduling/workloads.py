@@ -19,8 +19,8 @@ from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.settings.models.judges import JudgeSettings, JudgingSettings
 from doc2lora_lab.settings.models.methods import MethodSettings
 from doc2lora_lab.settings.models.spaces import SpaceSettings
-from doc2lora_lab.stages.generation_keys import generations_of
-from doc2lora_lab.stages.shard_keys import Embedding, shards_of
+from doc2lora_lab.stages.keys.embeddings import Embedding, shards_of
+from doc2lora_lab.stages.keys.generations import generations_of
 from doc2lora_lab.stages.stage_code import (
     assess_code,
     embed_code,
@@ -159,7 +159,7 @@ def _embed(
 
 
 def _fit(recipe: Recipe, min_tuples: int, tuples: Path, embeddings: list[Path]) -> Workload:
-    from doc2lora_lab.stages.transform_keys import read_tuples, transform_of
+    from doc2lora_lab.stages.keys.transforms import read_tuples, transform_of
 
     ids = read_tuples(tuples)
     if len(ids) < min_tuples:

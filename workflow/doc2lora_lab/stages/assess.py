@@ -10,8 +10,8 @@ from doc2lora_lab.methods.plans import read_references
 from doc2lora_lab.methods.requests import text_digest
 from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.settings.models.spaces import SpaceSettings
+from doc2lora_lab.stages.keys.embeddings import VERSION
 from doc2lora_lab.stages.models import description, identity, require_unchanged, runtime
-from doc2lora_lab.stages.shard_keys import VERSION
 from doc2lora_lab.stages.stage_code import assess_code, tolerance_of
 from doc2lora_lab.stats.vectors import normalise
 from doc2lora_lab.store.artefacts import Artefact

@@ -14,8 +14,8 @@ from doc2lora_lab.corpora.vectors import read_vectors
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.progress import Progress
 from doc2lora_lab.runner.layout import STORE
+from doc2lora_lab.stages.keys.embeddings import Embedding, shards_of
 from doc2lora_lab.stages.models import require_unchanged, runtime
-from doc2lora_lab.stages.shard_keys import Embedding, shards_of
 from doc2lora_lab.stages.stage_code import embed_code, tolerance_of
 from doc2lora_lab.store.files import sha256_of
 from doc2lora_lab.store.locks import lock_missing

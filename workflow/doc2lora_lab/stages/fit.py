@@ -9,8 +9,8 @@ import numpy as np
 from doc2lora_lab.models.devices import choose_device
 from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.runner.scratch import staged
+from doc2lora_lab.stages.keys.transforms import read_tuples, transform_of
 from doc2lora_lab.stages.stage_code import fit_code
-from doc2lora_lab.stages.transform_keys import read_tuples, transform_of
 from doc2lora_lab.store.artefacts import Artefact
 from doc2lora_lab.store.files import read_json, write_json
 from doc2lora_lab.store.locks import lock_missing

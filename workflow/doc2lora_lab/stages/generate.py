@@ -11,10 +11,11 @@ from doc2lora_lab.methods.plans import read_requests
 from doc2lora_lab.methods.requests import Generator, Request, batched
 from doc2lora_lab.progress import Progress
 from doc2lora_lab.runner.layout import STORE
+from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.settings.models.method_base import StandaloneMethod
 from doc2lora_lab.settings.models.methods import MethodSettings
-from doc2lora_lab.settings.models.spaces import Model, SpaceSettings
-from doc2lora_lab.stages.generation_keys import TEXT, generations_of, is_blank, made_by
+from doc2lora_lab.settings.models.spaces import SpaceSettings
+from doc2lora_lab.stages.keys.generations import TEXT, generations_of, is_blank, made_by
 from doc2lora_lab.stages.models import require_unchanged, runtime, write_record
 from doc2lora_lab.stages.stage_code import generate_code, tolerance_of
 from doc2lora_lab.store.agreement import TEXTS, same_texts, spread

@@ -17,7 +17,7 @@ import pandas as pd
 from doc2lora_lab.methods.cleanup import clean
 from doc2lora_lab.methods.plans import read_entries, read_groups
 from doc2lora_lab.runner.layout import STORE
-from doc2lora_lab.stages.generation_keys import TEXT, generation, made_by
+from doc2lora_lab.stages.keys.generations import TEXT, generation, made_by
 from doc2lora_lab.stages.models import description
 from doc2lora_lab.store.files import atomic, read_json
 from doc2lora_lab.store.receipts import verified_artefacts

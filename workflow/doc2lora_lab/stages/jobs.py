@@ -2,7 +2,7 @@
 
 from doc2lora_lab.runner.stamps import Job
 from doc2lora_lab.settings.run import Settings
-from doc2lora_lab.stages.shard_keys import Embedding
+from doc2lora_lab.stages.keys.embeddings import Embedding
 
 
 class EmbeddingJobs:

@@ -7,7 +7,8 @@ from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.hub import Source, fingerprint, local_files, size
 from doc2lora_lab.progress import say
 from doc2lora_lab.runner.provenance import portable
-from doc2lora_lab.settings.models.spaces import Model, SpaceSettings
+from doc2lora_lab.settings.models.base import Model
+from doc2lora_lab.settings.models.spaces import SpaceSettings
 from doc2lora_lab.store.artefacts import read_versioned
 from doc2lora_lab.store.files import write_json
 

@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.settings.models.judges import JudgeSettings
 from doc2lora_lab.settings.models.methods import MethodSettings
-from doc2lora_lab.settings.models.spaces import Model, SpaceSettings
+from doc2lora_lab.settings.models.spaces import SpaceSettings
+from doc2lora_lab.stages.keys.embeddings import Embedding
 from doc2lora_lab.stages.models import runtime
-from doc2lora_lab.stages.shard_keys import Embedding
 from doc2lora_lab.store.agreement import FULL_PRECISION, HALF_PRECISION
 from doc2lora_lab.store.code import code_digest
 from doc2lora_lab.store.rechecks import Tolerance

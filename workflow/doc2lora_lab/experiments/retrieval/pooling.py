@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.corpora.texts import render
 from doc2lora_lab.runner.layout import STORE
+from doc2lora_lab.stages.keys.embeddings import VERSION, Embedding
 from doc2lora_lab.stages.models import description, identity, require_unchanged, runtime
-from doc2lora_lab.stages.shard_keys import VERSION, Embedding
 from doc2lora_lab.stages.stage_code import tolerance_of
 from doc2lora_lab.stats.summary import Cell, Summary
 from doc2lora_lab.stats.vectors import normalise

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from doc2lora_lab.models.hub import Source
 from doc2lora_lab.settings.base import ModelName
+from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.settings.models.endpoints import EndpointSettings
-from doc2lora_lab.settings.models.spaces import Model
 
 if TYPE_CHECKING:
     from doc2lora_lab.models.protocols import Chat

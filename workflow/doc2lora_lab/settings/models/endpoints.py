@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, JsonValue, PositiveFloat, PositiveIn
 
 from doc2lora_lab.models.hub import Source
 from doc2lora_lab.settings.base import Inert
-from doc2lora_lab.settings.models.spaces import Model
+from doc2lora_lab.settings.models.base import Model
 
 if TYPE_CHECKING:
     from doc2lora_lab.models.chat.endpoint import EndpointChat

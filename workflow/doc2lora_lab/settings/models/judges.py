@@ -10,9 +10,9 @@ from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 from doc2lora_lab.judging import judges
 from doc2lora_lab.models.hub import Source
 from doc2lora_lab.settings.base import Inert, ModelName, Section
+from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.settings.models.chat import LocalChatSettings
 from doc2lora_lab.settings.models.endpoints import EndpointSettings
-from doc2lora_lab.settings.models.spaces import Model
 
 _PROXY = "similarity proxy"
 

@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from doc2lora_lab.methods.cleanup import Cleanup
 from doc2lora_lab.methods.requests import Generator, Norm
 from doc2lora_lab.settings.base import Colour, Inert, Section, Template
-from doc2lora_lab.settings.models.spaces import Model
+from doc2lora_lab.settings.models.base import Model
 
 Experiment = Literal["labeling", "walk", "mixing", "midpoints", "actpatch", "recipes"]
 """The experiments in which a method can be treated differently from the others."""

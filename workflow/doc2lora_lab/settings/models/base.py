@@ -1,0 +1,73 @@
+"""What spaces, methods and judges share."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import Any, ClassVar, Literal, get_args
+
+from doc2lora_lab.models.hub import Source, local_files
+from doc2lora_lab.settings.base import Inert, ModelName, Section
+
+Dtype = Literal["auto", "float32", "bfloat16", "float16"]
+
+
+class Model(Section):
+    """Anything that is fetched once and then known by its content."""
+
+    label: Inert[str] = ""
+    """Its name in tables. The default is its key in the config."""
+    dtype: Dtype = "auto"
+    """The precision. `auto` is bfloat16 where the hardware computes in it, and else float32."""
+
+    fixed_dtype: ClassVar[str | None] = None
+    """What it computes in on every device, if `dtype` does not decide that."""
+    _not_in_key: ClassVar[set[str]] = {"label"}
+
+    @abstractmethod
+    def sources(self) -> list[Source]:
+        """Every set of files that it reads."""
+
+    def known_sources(self) -> list[Source]:
+        """Those that can be named without a download."""
+        return self.sources()
+
+    def hosted_models(self) -> list[str]:
+        """The models that it calls at an endpoint, and so has no files of."""
+        return []
+
+    @property
+    def uses_device(self) -> bool:
+        """Whether it computes with torch, and so gains from a GPU."""
+        return True
+
+    def prepare(self) -> None:
+        """Whatever else needs the network, done where its files are fetched."""
+
+    def environment_state(self) -> str | None:
+        """If it runs in a Python of its own, which one. Builds nothing."""
+        return None
+
+    def outside_code(self) -> list[Path | str]:
+        """The files, or modules by name, that it runs besides this package and its libraries."""
+        return []
+
+    def names(self) -> dict[str, str]:
+        """The settings that name models."""
+        return {
+            key: value
+            for key, field in type(self).model_fields.items()
+            if ModelName in (field.annotation, *get_args(field.annotation))
+            and (value := getattr(self, key))
+        }
+
+    def local_files(self) -> list[Path]:
+        """The files whose change must be noticed, found without loading anything."""
+        return [file for name in self.names().values() for file in local_files(Source(name))]
+
+    def options(self) -> dict[str, Any]:
+        """The settings that go into cache keys.
+
+        Those at their default are left out, so that a new setting invalidates no cache. A default
+        that can move a number must therefore never change.
+        """
+        left_out = self._not_in_key | set(self.names())
+        return self.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
