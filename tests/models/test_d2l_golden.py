@@ -12,7 +12,12 @@ from support.golden import (
 )
 
 from doc2lora_lab import Doc2Lora, mix
-from doc2lora_lab.models.d2l.features import read_features, wrap_document, wrap_prompt
+from doc2lora_lab.models.d2l.features import (
+    read_features,
+    split_document,
+    wrap_document,
+    wrap_prompt,
+)
 
 DOCUMENTS = ["doc0", "doc1", "doc2"]
 CASES = [*DOCUMENTS, "interpolated", "mean", "scaled", "zero", "rank_pooled"]
@@ -124,6 +129,16 @@ def test_sakana_wrapping(golden, device):
     assert_close(z, golden.stack("{}.latent_sakana", DOCUMENTS), EMBEDDINGS)
     expected = golden.answers(model._decoder.tokenizer, ["sakana"])
     assert model.decode(z[:1], golden.prompt, golden.budget) == expected
+
+
+def test_a_long_text_in_chunks(golden, model):
+    case, base = golden.cases["chunked"], model._decoder
+    assert split_document(base, case["text"], case["max_chunk_len"]) == case["chunks"]
+    assert split_document(base, case["text"], 1000) == [case["ids_sakana"]]
+    chunks = model.embed_chunks(case["text"], case["max_chunk_len"])
+    assert_close(chunks, golden.tensors["chunked.latents"], EMBEDDINGS)
+    answer = model.decode_chunks(chunks, golden.prompt, golden.budget)
+    assert [answer] == golden.answers(base.tokenizer, ["chunked"])
 
 
 def test_bfloat16_stays_close(golden, device):

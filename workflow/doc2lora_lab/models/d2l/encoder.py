@@ -7,7 +7,7 @@ from torch import Tensor
 
 from doc2lora_lab.models.batching import embed_in_batches
 from doc2lora_lab.models.d2l.checkpoint import Checkpoint
-from doc2lora_lab.models.d2l.features import read_features, wrap_document
+from doc2lora_lab.models.d2l.features import read_features, split_document, wrap_document
 from doc2lora_lab.models.d2l.perceiver import Perceiver
 from doc2lora_lab.models.language_model import LanguageModel
 from doc2lora_lab.models.points import token_limit, unit_rows
@@ -25,6 +25,10 @@ class ReleasedEncoder:
         limit = token_limit(max_tokens, _PAPER_MAX_TOKENS)
         wrapped = [wrap_document(self._model, text, self._wrapping) for text in texts]
         ids = [ids[:limit] for ids in self._model.tokenize(wrapped)]
+        return embed_in_batches(self._embed_batch, ids, self._shape, self._model.device)
+
+    def embed_chunks(self, text: str, chunk_tokens: int) -> Tensor:
+        ids = split_document(self._model, text, chunk_tokens)
         return embed_in_batches(self._embed_batch, ids, self._shape, self._model.device)
 
     def _embed_batch(self, texts: list[list[int]]) -> Tensor:

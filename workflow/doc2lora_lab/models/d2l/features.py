@@ -1,5 +1,6 @@
 """What a released hypernetwork reads: a document's token states in every block of a base model."""
 
+import math
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 
@@ -20,6 +21,18 @@ def wrap_document(model: LanguageModel, text: str, wrapping: str) -> str:
 
 def wrap_prompt(model: LanguageModel, prompt: str, wrapping: str) -> str:
     return model.user_turn(prompt) + ("" if wrapping == "paper" else _template_end(model))
+
+
+def split_document(model: LanguageModel, text: str, chunk_tokens: int) -> list[list[int]]:
+    """Sakana AI's chunks: the wrapped text in even pieces, each completed to a whole chat turn."""
+    (ids,) = model.tokenize([wrap_document(model, text, "sakana")])
+    size = math.ceil(len(ids) / math.ceil(len(ids) / chunk_tokens))
+    before, _, after = model.user_turn_after_empty_system("{}").partition("{}")
+    opening, closing = model.tokenize([before, after.lstrip(" ")])
+    return [
+        opening * (start > 0) + ids[start : start + size] + closing * (start + size < len(ids))
+        for start in range(0, len(ids), size)
+    ]
 
 
 def _template_end(model: LanguageModel) -> str:

@@ -58,6 +58,15 @@ class Head(nn.Module):
             a[:, one], b[:, one] = self._factors(z, one)
         return a, b
 
+    def for_chunks(self, z: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+        """One adapter for all of `z`: each chunk's rows in turn, then the constant rows once."""
+        rank = self.point_shape[1]
+        a, b = (
+            torch.cat([*factor[:, :, :rank], factor[0, :, rank:]], dim=1)[None]
+            for factor in self.for_decoding(z, dtype)
+        )
+        return a, b
+
     def _factors(self, z: Tensor, layers: slice) -> tuple[Tensor, Tensor]:
         def factor(rows: Tensor, scaler: Tensor, bias: Tensor | None) -> Tensor:
             rows = rows * scaler[layers, :, None]

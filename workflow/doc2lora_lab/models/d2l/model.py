@@ -188,6 +188,34 @@ class Doc2Lora:
             model.tokenize(turns), max_new_tokens, lambda rows: self._attach(points[rows])
         )
 
+    def embed_chunks(self, text: str, chunk_tokens: int = 512) -> Tensor:
+        """A long text as points [chunks, layers, rank, channels], split as Sakana AI splits it.
+
+        Nothing is cut off. Each chunk has at most `chunk_tokens` of the text.
+        """
+        (text,) = checked_texts([text])
+        self._require_released()
+        assert isinstance(self._encoder, ReleasedEncoder)
+        return self._encoder.embed_chunks(text, token_limit(chunk_tokens, 0))
+
+    def decode_chunks(self, chunks: Tensor, prompt: str, max_new_tokens: int = 64) -> str:
+        """The base model's greedy answer under the adapters of all these points together."""
+        self._require_released()
+        chunks, _ = checked_request(chunks, self._shape, prompt)
+        if not len(chunks):
+            raise InputError("There are no chunks to decode.")
+        model = self._decoder
+        a, b = self._head.for_chunks(chunks.to(model.device), model.dtype)
+        modules, scale = model.modules("mlp.down_proj"), self._head.lora_alpha
+        ids = model.tokenize([wrap_prompt(model, prompt, "sakana")])
+        return model.generate(ids, max_new_tokens, lambda _: attach_adapters(modules, a, b, scale))[
+            0
+        ]
+
+    def _require_released(self) -> None:
+        if not isinstance(self._hypernetwork, Checkpoint):
+            raise InputError("D2L-small was not trained on chunks. Load a released checkpoint.")
+
     def _attach(self, points: Tensor) -> AbstractContextManager[RowAdapters]:
         model = self._decoder
         a, b = self._head.for_decoding(points.to(model.device), model.dtype)
