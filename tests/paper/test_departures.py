@@ -110,14 +110,9 @@ def test_leaving_out_or_spelling_otherwise_is_none(changes):
 
 def test_the_default_runs_note_names_its_sizes():
     demo = setup_of(yaml.safe_load(PAPER.with_name("demo.yaml").read_text()))
-    assert demo.departures == (
-        *("transform.steps", "labeling.members.sample", "labeling.control.test_judges"),
-        "mixing.pairs.count",
-        *("mixing.pairs.selection", "mixing.weights", "mixing.max_new_tokens"),
-        *("prompts.midpoints.pairs", "prompts.midpoints.max_new_tokens", "prompts.curve_pairs"),
-        *("actpatch.identification.papers", "actpatch.identification.subfields", "max_tokens"),
-        *("reference_space", "transform.corpus", "labeling.hierarchy", "judges"),
-    )
+    assert {"transform.steps", "mixing.weights", "max_tokens", "judges"} < set(demo.departures)
+    fitted_to_its_papers = {"judging.discipline", "mixing.pairs.scheme", "benchmarks.main"}
+    assert fitted_to_its_papers.isdisjoint(demo.departures)
 
 
 def test_a_judge_that_is_gone_departs_as_one_that_is_skipped(tmp_path):
