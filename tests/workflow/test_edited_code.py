@@ -11,7 +11,7 @@ from support.counting_space import logged
 from support.small_run import TARGETS, products, shards
 
 from doc2lora_lab.audit import auditing, runs
-from doc2lora_lab.resources import PACKAGE
+from doc2lora_lab.resources import PACKAGE, workflow_root
 from doc2lora_lab.stages import stage_code
 
 
@@ -28,6 +28,8 @@ def test_the_audit_sees_other_code_even_without_the_config(small, monkeypatch):
 @pytest.mark.slow
 def test_tables_follow_an_edit_of_the_package(small, tmp_path, monkeypatch):
     package = shutil.copytree(PACKAGE, tmp_path / "site/doc2lora_lab")
+    for name in ("Snakefile", "workflow", "config"):
+        (tmp_path / name).symlink_to(workflow_root() / name)
     run, file = replace(small, python=sys.executable), package / "models/custom.py"
     monkeypatch.setenv("PYTHONPATH", str(package.parent))
 
@@ -45,11 +47,12 @@ def test_tables_follow_an_edit_of_the_package(small, tmp_path, monkeypatch):
         return passed, len(logged(run.folder / "calls.log", "embed")) - before
 
     tables, vectors = products(run), (shards(run)[0] / "vectors.npy").read_bytes()
-    assert after("return z.mean(dim=2)", "return z.mean(dim=2)  # Of rank rows.") == (True, 0)
+    file.write_text(f"# A comment.\n{file.read_text()}")
+    assert audit_passes()
     passed, embedded = after("z.mean(dim=2)", "z.mean(2)")
     assert not passed and 0 < embedded < 100 and products(run) == tables
 
-    passed, embedded = after("z.mean(2)", "z.mean(2).sin()")
+    passed, embedded = after("z.mean(2)", "0 * z.mean(2) + 1")
     assert not passed and embedded >= 200
     assert (shards(run)[0] / "vectors.npy").read_bytes() != vectors
     assert products(run)[Path("tables/table2.csv")] != tables[Path("tables/table2.csv")]
