@@ -49,10 +49,10 @@ def stored():
 
 def assert_same_tables(run, expected):
     for name in TABLES:
-        # Another processor may round otherwise.
-        pd.testing.assert_frame_equal(
-            run.cells(name)[expected[name].columns], expected[name], atol=1e-5, obj=name
-        )
+        # Table 5 has gained a column since, and another processor may round otherwise.
+        now, then = run.cells(name), expected[name]
+        kept = now.loc[now["column"] != "Mean norm", then.columns].reset_index(drop=True)
+        pd.testing.assert_frame_equal(kept, then, atol=1e-5, obj=name)
 
 
 @pytest.mark.slow
@@ -67,6 +67,10 @@ def test_its_run_is_rebuilt_from_its_store(released):
     assert not endpoint.requests
     assert stored() == before
     assert_same_tables(released, tables)
+    lengths = [np.linalg.norm(np.load(file)) for file in before if file.name == "point.npy"]
+    norms = released.values("table5")["Mean norm"]
+    assert min(lengths) - 1e-5 < norms.min() and norms.max() < max(lengths) + 1e-5
+    assert norms["Incoherent control, norm-matched"] == pytest.approx(norms["Real node"])
     audit = command("audit")
     assert audit.exit_code == 0, audit.stdout
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from doc2lora_lab.methods.requests import Group, Request, batched
+from doc2lora_lab.methods.stored_points import POINT, read_point, stored_point
 from doc2lora_lab.models.points import unit_rows
 from doc2lora_lab.models.protocols import Space
 from doc2lora_lab.progress import Progress
@@ -20,7 +21,6 @@ from doc2lora_lab.store.rechecks import Tolerance, recheck
 STORED_FROM = 16
 """The sums of groups this large are kept, as several experiments decode the same node means."""
 
-_POINT = "point.npy"
 _SUMS_AT_ONCE = 128
 _FIRST_BATCH, _LARGEST_BATCH = 16, 256
 _NUMBERS_IN_A_BATCH = 2**26
@@ -70,7 +70,7 @@ class Points:
                 missing = [group for group in wave if self._artefact(group).key in keys]
                 for group, point in running_sums(self._space, missing, self._max_tokens):
                     with self._artefact(group).create(rows=len(group), **self._notes) as folder:
-                        np.save(folder / _POINT, point.numpy())
+                        np.save(folder / POINT, point.numpy())
 
     def of(self, requests: Sequence[Request]) -> Tensor:
         """One point per request. Their large sums must have been stored."""
@@ -81,13 +81,10 @@ class Points:
         return torch.stack([_finished(request, sums) for request in requests])
 
     def _artefact(self, group: Group) -> Artefact:
-        parts = {**self._made_by, "max_tokens": self._max_tokens, "members": group.digest}
-        return self._store.artefact("points", parts)
+        return stored_point(self._store, self._made_by, self._max_tokens, group.digest)
 
     def _read(self, group: Group) -> Tensor:
-        artefact = self._artefact(group)
-        artefact.require_sound()
-        return torch.from_numpy(np.load(artefact.folder / _POINT))
+        return torch.from_numpy(read_point(self._artefact(group)))
 
 
 def running_sums(

@@ -65,7 +65,7 @@ def compare(setup: Setup, summaries: Mapping[str, Summary]) -> Summary:
 def standard_error(value: Value, ours: Cell) -> float | None:
     """Of the difference between two independent runs."""
     own = ours.sd
-    if value.table in _SHARES_OF_DECISIONS and ours.n:
+    if value.table in _SHARES_OF_DECISIONS and value.number <= 1 and ours.n:
         # A bootstrap gives a share of 0 or 1 no spread at all.
         pooled = (value.number + (ours.value or 0)) / 2
         own = max(own or 0, math.sqrt(pooled * (1 - pooled) / ours.n))

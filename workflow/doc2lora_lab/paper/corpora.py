@@ -54,5 +54,6 @@ def differences(setup: Setup, corpora: Summary) -> Summary:
     )
     rounded = "The paper rounds its citations to 8.3M, and calls S2AND's signatures papers."
     gaps = [f"{', '.join(dict.fromkeys(absent))} (not among this run's corpora)"] if absent else []
+    gaps = gaps if corpora.corpora else corpora.not_run
     notes = [rounded, values.CREDIT] if cells else []
     return Summary("Corpus differences", caption, cells, "Count", notes=notes, not_run=gaps)

@@ -242,6 +242,8 @@ class DecodingClaims:
         return self._mean("fuzzy overlap", [a, b], table[a] - table[b], "nodes")
 
     def _judged(self, decisions: pd.DataFrame, a: str, b: str) -> _Evidence:
+        if round_robin.are_totals(decisions):
+            return "only the judges' totals are known, which give no interval"
         rates = round_robin.pair_rates(self._checks.of_sound_judges(decisions))
         if (a, b) not in rates:
             return f"{self._label(a)} against {self._label(b)} was not judged"

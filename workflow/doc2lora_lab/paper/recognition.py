@@ -144,7 +144,9 @@ def recognise(settings: Settings, suite: Suite, labeling: LabelingJobs) -> Setup
         "specter": ("specter2", "specter")
         in [(spaces.get(column), spaces.get(used)) for column, used in suite.replace.items()],
         "nodes": corpora.get(labeling.corpus) == "physics" and labeling.hierarchy == pacs(),
-        "field": _same(list(map(method, field)), [m for m in METHODS if m != "actpatch"]),
+        # The authors' archive lacks BERTopic, and a win rate depends on all the rivals.
+        "field": _same(list(map(method, field)), [m for m in METHODS if m != "actpatch"])
+        and not settings.from_archive,
         "labeler": method(labeling.main) == "d2l",
         "judges": _same(list(map(judges.get, settings.active_judges())), list(_JUDGES.values())),
         "pairs": corpora.get(settings.mixing.corpus or labeling.corpus) == "physics"

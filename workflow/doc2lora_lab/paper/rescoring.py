@@ -61,7 +61,8 @@ def lead(pacs: Hierarchy) -> Summary:
 
 def judges(pacs: Hierarchy) -> Summary:
     counts = pd.DataFrame(values.read("judge_counts")).set_index(["a", "b"]).astype(int)
-    rates = round_robin.head_to_head(_decisions(counts))
+    totals = ((round_robin.METHODS, *row) for row in counts.reset_index().itertuples(index=False))
+    rates = round_robin.head_to_head(round_robin.from_totals(totals))
     pairs, ties = values.printed("head_to_head"), values.printed("against_reference")
     cells = []
     for (a, b), (wins, losses, tied) in counts.iterrows():
@@ -92,14 +93,6 @@ def judges(pacs: Hierarchy) -> Summary:
 def _scored(pacs: Hierarchy) -> tuple[TableContext, pd.DataFrame]:
     scores = overlap.score(pd.DataFrame(values.read("labels")), pacs.scored())
     return TableContext(pacs, METHODS, references="published"), scores
-
-
-def _decisions(counts: pd.DataFrame) -> pd.DataFrame:
-    """As many decisions as were counted. Whose they were, and on which node, is not known."""
-    scored = counts.rename(columns={"wins": 1.0, "losses": 0.0, "ties": 0.5})
-    tallies = scored.rename_axis(columns="score").stack()
-    decisions = tallies.index.repeat(tallies).to_frame(index=False).astype({"score": float})
-    return decisions.assign(kind=round_robin.METHODS, judge="", node="")
 
 
 def _beside(row: str, measure: str, value: values.Value) -> list[Cell]:

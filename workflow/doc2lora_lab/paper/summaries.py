@@ -15,7 +15,7 @@ from doc2lora_lab.experiments.retrieval.results import Results
 from doc2lora_lab.experiments.retrieval.suite import Suite
 from doc2lora_lab.experiments.shared.context import TableContext
 from doc2lora_lab.judging.cached_judge import GONE
-from doc2lora_lab.paper import comparison, rescoring, verdicts
+from doc2lora_lab.paper import comparison, rescoring, values, verdicts
 from doc2lora_lab.paper.corpora import differences, sized
 from doc2lora_lab.paper.decoding_claims import DecodingClaims
 from doc2lora_lab.paper.search_claims import search_claims
@@ -26,6 +26,7 @@ from doc2lora_lab.stats.summary import Summary
 def compare(setup: Setup, data: str, corpora: Path, tables: list[Path], summary: Path) -> None:
     summaries = {path.stem: Summary.read(path) for path in tables}
     setup = _as_judged(setup, (gap for each in summaries.values() for gap in each.not_run))
+    setup = _as_ranked(setup, summaries.get("table2"))
     comparison.compare(sized(setup, Summary.read(corpora)), summaries).write(summary)
 
 
@@ -76,6 +77,14 @@ def check_claims(
         *(model for each in scores.values() for model in each.attrs.get("models", [])),
     ]
     table.write(summary)
+
+
+def _as_ranked(setup: Setup, table2: Summary | None) -> Setup:
+    """Ranks among fewer methods are not the paper's, whatever the config names."""
+    ranked = [cell for cell in table2.cells if cell.row == "Mean rank"] if table2 else []
+    if len(ranked) in (0, sum(row == "Mean rank" for row, _ in values.printed("table2"))):
+        return setup
+    return replace(setup, labels={r: label for r, label in setup.labels.items() if r != "columns"})
 
 
 def _as_judged(setup: Setup, not_run: Iterable[str]) -> Setup:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from doc2lora_lab.experiments.shared import record
 from doc2lora_lab.report.findings import Finding, findings
@@ -44,6 +44,7 @@ class Origins(TypedDict):
     versions: dict[str, str]
     config: str
     """As YAML."""
+    from_archive: NotRequired[bool]
 
 
 @dataclass(frozen=True)
@@ -148,6 +149,12 @@ class Report:
 
     def standing(self) -> tuple[str, str]:
         """How its numbers relate to the paper's: a statement, and the reason."""
+        if self.origins.get("from_archive"):
+            return (
+                "The scores in this report are the authors', from their public archive.",
+                "No model was run here. The intervals, tables and verdicts were computed from "
+                "those scores, so they check the paper's analysis and not its experiments.",
+            )
         if any(e.name == COMPARISON for section in self.sections() for e in section.exhibits):
             return (
                 "Some or all of this run is on the paper's corpora and models.",
@@ -163,6 +170,8 @@ class Report:
     def overview(self) -> str:
         """What was run, in a sentence."""
         origins = self.origins
+        if origins.get("from_archive"):
+            return "The paper's tables, rebuilt from the scores and decodes that its authors saved."
         spaces = [model["label"] for model in origins["models"] if model["role"] == "Space"]
         corpora = ", ".join(map(self._with_size, origins["corpora"])) or "no corpus"
         return f"The paper's experiments on {corpora}" + (

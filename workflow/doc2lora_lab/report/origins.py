@@ -56,6 +56,7 @@ def describe_run(
     config: str,
     summaries: list[Path],
     origins: Path,
+    from_archive: bool = False,
 ) -> None:
     """The models' records are no inputs of the job, or an unused model would be downloaded."""
     named = "\n".join({model for path in summaries for model in Summary.read(path).models})
@@ -69,7 +70,7 @@ def describe_run(
     described = Origins(
         name=name, protocol=protocol, corpora=corpora, models=used, versions=versions, config=config
     )
-    write_json(origins, {"format": FORMAT, **described})
+    write_json(origins, {"format": FORMAT, **described, "from_archive": from_archive})
 
 
 def gather_mixtures(labels: dict[str, str], scores: Path, mixtures: Path) -> None:

@@ -3,16 +3,20 @@
 from collections.abc import Mapping
 from typing import Any
 
+import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.settings.protocols import PRESETS, with_protocol
+from doc2lora_lab.resources import workflow_root
+from doc2lora_lab.settings.protocols import PRESETS, merge, with_protocol
 from doc2lora_lab.settings.run import Settings
 
 
 def load_settings(config: Mapping[str, Any]) -> Settings:
     plain = dict(config)
+    if plain.get("from_archive") is True:
+        plain = merge(yaml.safe_load((workflow_root() / "config/paper.yaml").read_bytes()), plain)
     for name in PRESETS:
         if not isinstance(plain.get(name), dict | None):
             raise InputError(

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, StrictBool, model_validator
 
 from doc2lora_lab.corpora.texts import STANDARD_TEMPLATE
 from doc2lora_lab.methods.requests import RequestBuilder
+from doc2lora_lab.settings.archive import ArchiveSettings
 from doc2lora_lab.settings.base import Inert, Name, Names, Section, nearest
 from doc2lora_lab.settings.benchmarks import (
     BenchmarkSettings,
@@ -57,9 +58,14 @@ class Settings(ExperimentSections):
     """The SLURM cluster. No result depends on these keys, and changing one reruns nothing."""
     from_bundle: Inert[bool] = False
     """Build the tables and figures from an unpacked bundle, and run nothing before them."""
+    from_archive: Inert[StrictBool] = False
+    """Take the per-unit scores from the authors' archive, and run no model. They are scores of the
+    paper's setup, so `config/paper.yaml` then lies beneath the config."""
     fail_on_drift: Inert[bool] = False
     """Whether the targets `comparison` and `all` fail if a value drifts from the paper's."""
 
+    archive: ArchiveSettings = ArchiveSettings()
+    """The archive of results that the paper's authors published."""
     openalex: OpenAlexSettings = OpenAlexSettings()
     """Where OpenAlex works come from."""
     corpora: dict[Name, CorpusSettings] = Field(min_length=1)
@@ -123,6 +129,12 @@ class Settings(ExperimentSections):
                 problems.append(f"corpora.{name} {fault}")
         if self.name.lower() in SHARED_FOLDERS:
             problems.append(f"name cannot be {self.name!r}, a folder that all runs share")
+        problems += [
+            f"archive names {name!r} as the checkpoint {model}, but it is no space of the kind d2l"
+            for name, model in [*self.archive.transforms.items(), *self.archive.compare.items()]
+            if model not in ("sbert", "instructor")
+            if name in self.spaces and self.spaces[name].kind != "d2l"
+        ]
         problems += self._unfit_methods()
         problems += clashes(self.active_judges())
         if problems:
@@ -156,6 +168,8 @@ class Settings(ExperimentSections):
         yield "benchmarks.base_models", benchmarks.base_models, self.spaces
         yield "benchmarks.disambiguation.replace", [*replace, *replace.values()], self.spaces
         yield "benchmarks.controls.retrain_spaces", benchmarks.controls.retrain_spaces, self.spaces
+        yield "archive.transforms", self.archive.transforms, self.spaces
+        yield "archive.compare", self.archive.compare, self.spaces
         yield "reference_space", [self.reference_space], self.spaces
         yield "scorer", [self.scorer], self.spaces
         yield "labeling.corpus", [self.labeling.corpus], self.corpora
@@ -261,6 +275,10 @@ class Settings(ExperimentSections):
                 }
             elif isinstance(value, Section):
                 sections[key] = value
+        if not any(isinstance(c.source, WorksSource) for c in self.active_corpora().values()):
+            del sections["openalex"]
+        if self.from_archive:
+            sections = {"archive": self.archive}
         absent = {
             key: [str(path) for path in dict.fromkeys(section.input_paths()) if not path.exists()]
             for key, section in sections.items()

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from doc2lora_lab.corpora.sources.s2and_download import download
+from doc2lora_lab.corpora.sources.download import download
 
 
 def s2and(url: str, subset: str, file: Path) -> None:
-    download(f"{url.rstrip('/')}/{subset}/{file.name}", file)
+    otherwise = "fetch the subset on another machine and give its `folder`"
+    download(f"{url.rstrip('/')}/{subset}/{file.name}", file, otherwise)

@@ -21,7 +21,7 @@ from doc2lora_lab.transform.model import Transform
 from doc2lora_lab.transform.recipe import Recipe
 from doc2lora_lab.transform.training import train, training_device
 
-_WEIGHTS, _LOSSES = "transform.safetensors", "losses.json"
+WEIGHTS, _LOSSES = "transform.safetensors", "losses.json"
 _STEPS_REPLAYED = 10
 _ROUNDING = 1e-4
 """Of a loss. Training is in float32 on every device."""
@@ -75,7 +75,7 @@ def fit(
             with staged(verified_artefacts(STORE, embeddings)) as shards:
                 transform, losses = trained(list(shards), workspace)
             with artefact.create(rows=len(ids), device=chosen.type, code=code) as folder:
-                transform.save(folder / _WEIGHTS)
+                transform.save(folder / WEIGHTS)
                 write_json(folder / _LOSSES, losses)
             shutil.rmtree(workspace, ignore_errors=True)
     write_receipt(receipt, [artefact])
@@ -84,4 +84,4 @@ def fit(
 def read_transform(receipt: Path) -> Transform | None:
     """None where the receipt says that it was not fitted."""
     artefacts = verified_artefacts(STORE, [receipt])
-    return Transform.load(artefacts[0].folder / _WEIGHTS) if artefacts else None
+    return Transform.load(artefacts[0].folder / WEIGHTS) if artefacts else None

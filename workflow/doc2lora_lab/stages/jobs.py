@@ -35,7 +35,7 @@ class EmbeddingJobs:
     def variants(self, space: str) -> list[str]:
         """The transforms that are fitted on a space."""
         if not self._settings.has_vectors(space, self.training_corpus):
-            return []
+            return ["adapted"] if space in self._settings.archive.transforms else []
         controls = self._settings.benchmarks.controls
         early = controls.retrain_before and space in controls.retrain_spaces
         return ["adapted", "early"] if early else ["adapted"]

@@ -36,6 +36,11 @@ def search_vectors(
             f"trained its g_θ have {len(channel_map):,}. All of a space's vectors must come from "
             "one model: check its `files` and `prefer_corpus_vectors`."
         )
+    if not averages_layers and len(fitted.log_a) != layers:
+        raise InputError(
+            f"The vectors of {embeddings[0].parent} have {layers} layers, but its g_θ has "
+            f"{len(fitted.log_a)}. Check which checkpoint `archive.transforms` gives it."
+        )
     checksum = read_receipt(transform)["artefacts"][0]["checksum"]
 
     def adapted(ids: np.ndarray) -> np.ndarray:

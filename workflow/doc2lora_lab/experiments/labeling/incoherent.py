@@ -90,10 +90,12 @@ def table5(context: TableContext, verdicts: pd.DataFrame) -> Summary:
             Cell(row, column, (outcomes == verdict).mean(), n=len(outcomes), show="percent")
             for verdict, column in _OUTCOMES.items()
         ]
+        if "norm" in own and len(norms := own.drop_duplicates(UNIT)["norm"].dropna()):
+            cells.append(Cell(row, "Mean norm", norms.mean(), n=len(norms), show="hundredths"))
     caption = (
         "Whether a cluster's label names an area that a sample of its papers share, by the "
         "plurality of the judges. A control has its node's size, and draws equally on the other "
-        "top-level nodes."
+        "top-level nodes. A norm is the length of a cluster's mean point."
     )
     failed = (verdicts["status"] == FAILED).sum()
     notes = [f"{failed:,} calls failed and are left out."] if failed else []

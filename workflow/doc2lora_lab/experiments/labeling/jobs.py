@@ -3,7 +3,13 @@
 import math
 
 from doc2lora_lab.experiments.shared.context import TableContext
-from doc2lora_lab.experiments.shared.jobs import SKIPPED, reasons, skipped_judges, table_context
+from doc2lora_lab.experiments.shared.jobs import (
+    NOT_ARCHIVED,
+    SKIPPED,
+    reasons,
+    skipped_judges,
+    table_context,
+)
 from doc2lora_lab.experiments.shared.nodes.jobs import NodeJobs
 from doc2lora_lab.methods.requests import RequestBuilder
 from doc2lora_lab.resources import PACKAGE
@@ -129,6 +135,8 @@ class LabelingJobs(NodeJobs):
             return "the judging (`judges` is empty or skipped)"
         if scores == "round_robin" and len(set(self.builders) - set(self._own.unjudged)) < 2:
             return "the round robin (it needs two methods)"
+        if scores == "similarity" and settings.from_archive:
+            return f"the labels' vectors ({NOT_ARCHIVED})"
         if scores == "similarity" and settings.scorer not in settings.active_spaces():
             return "`scorer` is not set or is skipped"
         return None
@@ -157,6 +165,7 @@ class WalkJobs:
                     cleanup=method.cleanup or "topic",
                 )
         origin = own.documents.name if own.documents else "model-written, and not the paper's"
+        origin = "the authors' Wikipedia leads" if settings.from_archive else origin
         self.summaries: Job = {
             "table_method": own.table,
             "figure_method": next(iter(chosen), None),

@@ -35,14 +35,14 @@ def table4(context: TableContext, scores: pd.DataFrame, decisions: pd.DataFrame)
                 cells.append(Cell(row, column, text="not run"))
                 continue
             means = table[context.judged(table)].mean().round(12)
-            cells.append(Cell.of(row, column, context.mean(table[method])))
+            cells.append(_mean(context, row, column, table[method]))
             cells[-1].rank = int(means.rank(method="min", ascending=False)[method])
     caption = (
         "Labels against the names of their nodes: mean length, token-set overlap, and the share of "
         "judged comparisons won (± bootstrap sd over nodes). A label that holds all the name's "
         "words overlaps fully, however long it is."
     )
-    notes = [NESTED, *context.reference_note(), *_failures(decisions)]
+    notes = [NESTED, *context.reference_note(), *_caveats(decisions)]
     return context.summary("Table 4", caption, cells, "Method", [scores, decisions], notes)
 
 
@@ -54,9 +54,9 @@ def head_to_head(context: TableContext, decisions: pd.DataFrame) -> Summary:
         row = context.methods[a]
         for b in methods:
             rate, count = pairs.loc[a, b] if (a, b) in pairs.index else (None, None)
-            sd = context.mean(by_pair[a, b]).sd if count else None
+            sd = _mean(context, row, b, by_pair[a, b]).sd if count else None
             cells.append(Cell(row, context.methods[b], rate, sd, n=count, show="value"))
-        cells.append(Cell.of(row, WIN_RATE, context.mean(rates[a])))
+        cells.append(_mean(context, row, WIN_RATE, rates[a]))
     caption = f"The rate at which the row beats the column, over judges and nodes. {_RULE}"
     return _summary(context, "Head to head", caption, cells, "Method", decisions)
 
@@ -66,7 +66,7 @@ def win_rates_by_judge(context: TableContext, decisions: pd.DataFrame) -> Summar
     for judge, own in decisions.groupby("judge", sort=False):
         rates = round_robin.win_rates(own)
         cells += [
-            Cell.of(context.methods[method], str(judge), context.mean(rates[method]))
+            _mean(context, context.methods[method], str(judge), rates[method])
             for method in context.judged(rates)
         ]
     caption = f"Win rates under each judge (± bootstrap sd over nodes). {_RULE}"
@@ -116,11 +116,19 @@ def _checks(judge: str, decisions: pd.DataFrame) -> Iterator[Cell]:
     yield _share(judge, "Calls equal labels a tie", itself == "tie")
 
 
+def _mean(context: TableContext, row: str, column: str, by_node: pd.Series) -> Cell:
+    if list(by_node.index) == [round_robin.ALL_NODES]:
+        return Cell(row, column, by_node.iloc[0])
+    return Cell.of(row, column, context.mean(by_node))
+
+
 def _share(row: str, column: str, flags: pd.Series) -> Cell:
     return Cell(row, column, flags.mean() if len(flags) else None, n=len(flags), show="percent")
 
 
-def _failures(decisions: pd.DataFrame) -> list[str]:
+def _caveats(decisions: pd.DataFrame) -> list[str]:
+    if round_robin.are_totals(decisions):
+        return ["Only the judges' totals over all nodes are known, so their rates have no spread."]
     failed = decisions.loc[decisions["score"].isna(), "judge"].value_counts(sort=False)
     counts = ", ".join(f"{count:,} of {judge}" for judge, count in failed.items())
     return [f"Decisions left out because a call failed: {counts}."] if counts else []
@@ -134,5 +142,5 @@ def _summary(
     header: str,
     decisions: pd.DataFrame,
 ) -> Summary:
-    notes = [*context.reference_note(), *_failures(decisions)]
+    notes = [*context.reference_note(), *_caveats(decisions)]
     return context.summary(title, caption, cells, header, [decisions], notes)

@@ -19,6 +19,7 @@ from doc2lora_lab.experiments.shared.nodes.scores import (
     read_labels,
     read_verdicts,
 )
+from doc2lora_lab.methods.stored_points import read_point, stored_point
 from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.settings.labeling import MemberSettings
 from doc2lora_lab.stages.assess import TextVectors
@@ -53,8 +54,22 @@ def score_similarity(
 
 def score_incoherent(generations: Path, verdicts: list[Path], scores: Path) -> None:
     table, judges, gaps = read_verdicts(verdicts)
-    models = [*models_of(read_labels(generations)), *judges]
-    write_table(table.reindex(columns=incoherent.COLUMNS), scores, models=models, not_run=gaps)
+    table, labels = table.reindex(columns=incoherent.COLUMNS), read_labels(generations)
+    if len(table):
+        norms = labels[incoherent.UNIT].assign(norm=labels["key"].map(_norm).astype(float))
+        table = table.merge(norms, how="left")
+    write_table(table, scores, models=[*models_of(labels), *judges], not_run=gaps)
+
+
+def _norm(generation: str) -> float | None:
+    """The length of the mean behind a label, or that to which it was scaled. The store keeps no
+    mean of a very small cluster."""
+    maker = dict(STORE.at("generations", generation).manifest()["parts"])
+    request = maker.pop("request")
+    maker["options"] = request.get("options", {})
+    members = request.get("match", request["members"])
+    point = stored_point(STORE, maker, request.get("max_tokens"), members)
+    return float(np.linalg.norm(read_point(point))) if point.exists() else None
 
 
 def score_length(

@@ -18,6 +18,7 @@ class PointJobs:
             "prompts.method",
             [settings.prompts.method],
             lambda method: self._pairs.scoring_obstacle(),
+            is_archived=True,
         )
         self.methods = self._named.running
 

@@ -41,7 +41,7 @@ def wording(context: TableContext, points: pd.DataFrame) -> Summary:
             Cell(str(row), "Lowest cosine of all", own["min_cosine"].min(), show="value"),
             _mean(context, str(row), "Distinct answers", own["distinct"]),
             Cell(str(row), "Commonest answer", own["commonest"].mean(), n=len(own), show="percent"),
-            Cell.count(str(row), "Empty", own["empty"].sum()),
+            Cell.count(str(row), "Empty", own["empty"].sum(min_count=1)),
         ]
     caption = "Further statistics of the decodes of Table 6. Letter case is ignored."
     return context.summary("Wording", caption, cells, "Decoded", [points])

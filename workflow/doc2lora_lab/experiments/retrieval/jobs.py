@@ -108,4 +108,5 @@ def _suite(settings: Settings) -> Suite:
         retrain_before=controls.retrain_before,
         topic_split_year=controls.topic_split_year,
         centre_on_replicates=settings.bootstrap.centre == "replicates",
+        supplied_transforms=tuple(settings.archive.transforms),
     )

@@ -17,7 +17,7 @@ _READING = (
 
 def table2(results: Results) -> Summary:
     suite = results.suite
-    trained_here = any(
+    trained_here = suite.main not in suite.supplied_transforms and any(
         b.corpus == suite.training_corpus and results.get(b, Method(suite.main, "adapted"))
         for b in results.benchmarks
     )

@@ -81,7 +81,12 @@ class Results:
             if any(b.task == "disambiguation" for b in self.benchmarks)
             and any(method.space == space for method in self.methods)
         ]
-        remarks = [*filter(None, notes), *replaced, f"Protocol: {suite.protocol}."]
+        supplied = [
+            f"The g_θ of {suite.spaces[space]} is the authors', from their archive."
+            for space in suite.supplied_transforms
+            if Method(space, "adapted") in self.methods
+        ]
+        remarks = [*filter(None, notes), *replaced, *supplied, f"Protocol: {suite.protocol}."]
         return Summary(
             title, caption, cells, row_header, corpora, self._models, remarks, self._not_run()
         )
@@ -92,7 +97,8 @@ class Results:
             return {"not_run": "skipped in the config"}
         needed = [benchmark.corpus, *[suite.training_corpus] * (method.variant != "raw")]
         lacking = " or ".join(dict.fromkeys(suite.corpora[corpus] for corpus in needed))
-        if suite.training_corpus in suite.skip and method.variant != "raw":
+        is_trained = method.variant != "raw" and (benchmark, method) not in self._entries
+        if suite.training_corpus in suite.skip and is_trained:
             return {"not_run": "the corpus that trains g_θ is skipped in the config"}
         return self._entries.get((benchmark, method), {"not_run": f"no vectors for {lacking}"})
 

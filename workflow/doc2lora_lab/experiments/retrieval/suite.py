@@ -47,6 +47,8 @@ class Suite:
     retrain_before: int | None
     topic_split_year: int | None
     centre_on_replicates: bool
+    supplied_transforms: tuple[str, ...] = ()
+    """The spaces whose g_θ is the authors'."""
 
     def benchmarks(self, view: str = "all") -> list[Benchmark]:
         """In the order of a table's rows."""

@@ -23,4 +23,6 @@ def by_counts(units: pd.DataFrame) -> pd.DataFrame:
 
 
 def auc(scores: pd.DataFrame) -> Statistic:
-    return roc_auc(scores["label"], scores["score"], pd.factorize(scores["unit"])[0])
+    """A row without a score does not count, but its unit is still drawn, so methods stay paired."""
+    units, known = pd.factorize(scores["unit"])[0], scores["score"].notna().to_numpy()
+    return roc_auc(scores["label"][known], scores["score"][known], units[known])

@@ -4,7 +4,8 @@ A decision is one judge's view of one pair on one node, asked in both orders.
 """
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -12,6 +13,9 @@ from doc2lora_lab.judging.questions import ANSWERED
 
 # The kinds of pair. In all but the first, side `a` is the node's own reference name.
 METHODS, REFERENCE, ITSELF, OFF_TOPIC = "methods", "reference", "itself", "off_topic"
+
+ALL_NODES = ""
+"""The node of a decision that is known only as part of a total."""
 
 _PAIR = ["node", "kind", "a", "b"]
 DECISION_COLUMNS = ["judge", *_PAIR, "same_label", "forward", "backward", "score"]
@@ -61,6 +65,24 @@ def decide(verdicts: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(decisions).reset_index()
 
 
+def from_totals(totals: Iterable[Sequence[Any]], judge: str = "") -> pd.DataFrame:
+    """As many decisions as were counted. Each total is `kind`, `a`, `b`, won, lost and tied."""
+    rows = [
+        (kind, a, b, score)
+        for kind, a, b, *counts in totals
+        for score, count in zip((1.0, 0.0, 0.5), counts, strict=True)
+        for _ in range(count)
+    ]
+    decisions = pd.DataFrame(rows, columns=["kind", "a", "b", "score"])
+    return decisions.assign(judge=judge, node=ALL_NODES, same_label=False).reindex(
+        columns=DECISION_COLUMNS
+    )
+
+
+def are_totals(decisions: pd.DataFrame) -> bool:
+    return set(decisions["node"]) == {ALL_NODES}
+
+
 def matches(decisions: pd.DataFrame) -> pd.DataFrame:
     """The decided pairs of methods from each side: `judge`, `node`, `a`, `b` and a's `score`."""
     played = decisions.loc[decisions["kind"] == METHODS, ["judge", "node", "a", "b", "score"]]
@@ -87,5 +109,5 @@ def win_rates(decisions: pd.DataFrame) -> pd.DataFrame:
 def orders_agree(decisions: pd.DataFrame) -> pd.Series:
     """For each decided pair of different labels, whether both orders gave the same outcome."""
     open_pairs = decisions[(decisions["kind"] == METHODS) & ~decisions["same_label"]]
-    decided = open_pairs.dropna(subset="score")
+    decided = open_pairs.dropna(subset=["score", "forward"])
     return decided["forward"].map(_MIRRORED) == decided["backward"]

@@ -1,0 +1,44 @@
+"""The authors' trained g_θ, which has the form of ours under other names."""
+
+from pathlib import Path
+
+from torch import Tensor
+
+from doc2lora_lab.models.weights import read_torch_file
+from doc2lora_lab.paper.archive.files import Archive, unexpected
+from doc2lora_lab.paper.archive.manifest import ENCODERS
+from doc2lora_lab.runner.layout import STORE
+from doc2lora_lab.stages.fit import WEIGHTS
+from doc2lora_lab.stages.stage_code import fit_code
+from doc2lora_lab.store.files import sha256_of
+from doc2lora_lab.store.receipts import write_receipt
+from doc2lora_lab.transform.model import Transform
+
+_PARAMETERS = {"P": "generator", "s": "log_sigma", "alpha": "log_a"}
+
+
+def load(checkpoint: str, indexes: list[Path], receipt: Path, only_recheck: bool = False) -> None:
+    name = f"data/general_adapter/adapter_general_{ENCODERS[checkpoint]}.pt"
+    path = Archive(indexes).path(name)
+    artefact = STORE.artefact("transforms", {"supplied": sha256_of(path)})
+    if not artefact.exists():
+        transform = _converted(name, path)
+        with artefact.create(rows=0) as folder:
+            transform.save(folder / WEIGHTS)
+    # No change to our training can outdate weights that it did not make.
+    artefact.accept(fit_code())
+    if not only_recheck:
+        write_receipt(receipt, [artefact])
+
+
+def _converted(name: str, path: Path) -> Transform:
+    state = read_torch_file(path).get("state")
+    for key in _PARAMETERS:
+        if not (isinstance(state, dict) and isinstance(state.get(key), Tensor)):
+            raise unexpected(name, f"has no tensor state.{key}")
+    assert isinstance(state, dict)
+    if [state[key].ndim for key in _PARAMETERS] != [2, 1, 1]:
+        raise unexpected(name, "does not hold one rotation for all layers")
+    transform = Transform(len(state["alpha"]), len(state["s"]))
+    transform.load_state_dict({ours: state[key] for key, ours in _PARAMETERS.items()})
+    return transform

@@ -1,0 +1,26 @@
+"""What a run takes from the archive of results that the paper's authors published."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from doc2lora_lab.settings.base import Inert, InputPath, Name, Section
+
+
+class ArchiveSettings(Section):
+    url: Inert[str] = "https://zenodo.org/api/records/22842861"
+    """The archive's record in Zenodo's API."""
+    local_copy: Inert[InputPath | None] = None
+    """Read this instead of downloading: a folder that holds the bundles or their unpacked files, or
+    the small bundle itself."""
+    manifest: InputPath | None = None
+    """The authors' `data/ARTIFACTS.tsv`, for a version of the archive with other checksums."""
+    vectors: Inert[bool] = False
+    """Whether to fetch their S2AND vectors too, a download of about 12 GB."""
+    transforms: dict[Name, Literal["qwen3", "gemma2", "mistral"]] = Field(default_factory=dict)
+    """D2L spaces that get the authors' g_θ instead of training one, each with its checkpoint."""
+    compare: Inert[dict[Name, Literal["qwen3", "sbert", "instructor"]]] = Field(
+        default_factory=dict
+    )
+    """Spaces whose labels and vectors are set beside the authors', each with the model that it
+    is."""
