@@ -37,7 +37,8 @@ def by_opening(texts: Sequence[str]) -> list[list[int]]:
     """The positions of texts that share most of their words, in groups; then all the others."""
     groups: list[list[int]] = []
     for row in sorted(range(len(texts)), key=texts.__getitem__):
-        shared = len(commonprefix([texts[groups[-1][0]], texts[row]])) if groups else 0
+        pair = [texts[groups[-1][0]] if groups else "", texts[row]]
+        shared = len(commonprefix(pair))  # noqa: RUF071 (these are no paths)
         if shared > max(_SHORTEST_OPENING, 2 * len(texts[row]) / 3):
             groups[-1].append(row)
         else:
