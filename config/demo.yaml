@@ -55,6 +55,10 @@ methods:
         # So small a model repeats the question first. It gets the room and clean-up that ICAE does.
         max_new_tokens: 28
         cleanup: sentence
+        # Asked for the field, it gives most clusters one name. This was chosen on other papers.
+        prompt: >-
+          In 2 to 4 words, name the specific topic that all of these documents are about.
+          Reply with only the topic name.
   # The paper's KeyLLM has a large hosted model. This one seldom lists keywords when asked to.
   keyllm: {label: KeyLLM, kind: keyllm, chat: *base_model, pick: central, max_new_tokens: 48}
   bertopic: {label: BERTopic, kind: bertopic}

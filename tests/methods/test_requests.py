@@ -58,6 +58,7 @@ def test_every_part_of_a_request_is_in_its_key_and_survives_the_plan(tmp_path):
         ("Category: Fruit", "topic", "Fruit"),
         ("The topic is nonlinear\noptics. It concerns light.", "sentence", "nonlinear optics"),
         ("The scientific field is: Optics", "sentence", "Optics"),
+        ("The topic that they all are about is inflation.", "sentence", "inflation"),
         (" a, b.\nc ", "none", "a, b.\nc"),
         (" \n", "label", ""),
     ],

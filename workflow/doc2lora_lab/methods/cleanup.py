@@ -11,7 +11,8 @@ _PREFIXES = {
     "topic": re.compile(r"^(topic|category|label|field)\s*(:|-\s|–|—)\s*", re.I),
 }
 _LEAD_IN = re.compile(
-    r"^the (\w+ ){0,2}?(topic|field|category|label|answer)\b[^.]*? (is|are)\b:?\s*", re.I
+    r"^the (\w+ ){0,2}?(topic|field|category|label|answer)\b[^.]*? (is|are)\b( about is)?:?\s*",
+    re.I,
 )
 
 

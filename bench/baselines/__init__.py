@@ -1,0 +1,1 @@
+"""Choosing the default run's text baselines."""
