@@ -29,7 +29,7 @@ def write_tiny_paper(folder, endpoint):
     """
     _write_field_corpora(folder / "data")
     for seed, subset in enumerate(SUBSETS):
-        _write_signatures(folder / "data/s2and", subset, seed)
+        write_signatures(folder / "data/s2and", subset, seed)
     small = {"shards": 2, "jobs": 1}
     fields = [*SIGNAL, "training_pool"]
     limits = dict.fromkeys([*fields, *SUBSETS], _TOKENS)
@@ -163,7 +163,7 @@ def _write_field_corpora(data):
         path.rename(path.with_stem(name))
 
 
-def _write_signatures(release, subset, seed):
+def write_signatures(release, subset, seed):
     """Five names, each shared by two people who work on different topics."""
     rng = np.random.default_rng(seed)
     topics = {paper: paper % 2 for paper in range(40)}

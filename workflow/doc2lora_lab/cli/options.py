@@ -13,8 +13,8 @@ Configs = Annotated[
     typer.Option(
         "--config",
         metavar="FILE",
-        help="A config file, or `demo` or `paper` for the packaged one. Later files override "
-        "earlier ones. The default is demo.",
+        help="A config file, or a packaged one: demo, archive, pilot or paper. Later files "
+        "override earlier ones. The default is demo.",
     ),
 ]
 Workdir = Annotated[

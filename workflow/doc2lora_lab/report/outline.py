@@ -23,6 +23,12 @@ SECTIONS = [
     ),
     *(section for experiment in EXPERIMENTS for section in experiment.sections),
     Section(
+        "authors",
+        "Does this code give the authors' outputs?",
+        "The released model runs here on inputs for which the authors published what they got.",
+        [Table("authors_labels"), Table("authors_vectors")],
+    ),
+    Section(
         "published",
         "What do the paper's own outputs show?",
         "These tables rescore what the paper's authors published. They are the same for every run, "

@@ -40,6 +40,7 @@ _BASE_MB, _BASE_MINUTES = 4000, 60
 _READING, _ANSWERING = 0.02, 0.12
 _COMPRESSED_TEXT_BYTES = 400
 _MOST_CACHED_MB = 32_000
+_PACS_NODES = 30
 
 
 class Workload(NamedTuple):
@@ -223,6 +224,10 @@ def _ask_model(
     return _running(model, missing, doubted, (missing + doubted) * _ANSWERING)
 
 
+def _decode_means(model: Path) -> Workload:
+    return _running(model, _PACS_NODES, 0, _PACS_NODES * _ANSWERING)
+
+
 def _read_corpus() -> Workload:
     return Workload(memory_mb=8000)
 
@@ -251,6 +256,7 @@ _ESTIMATES: dict[str, Callable[..., Workload]] = {
     "stages.generate.generate": _generate,
     "stages.assess.assess": _assess,
     "stages.judge.ask_model": _ask_model,
+    "paper.archive.agreement.decode_means": _decode_means,
     "experiments.d2l_small.training.train": _hypernetwork,
     "experiments.d2l_small.training.evaluate": _hypernetwork,
 }

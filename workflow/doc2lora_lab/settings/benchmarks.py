@@ -78,6 +78,8 @@ class CollaborationSettings(Section):
 class DisambiguationSettings(Section):
     tuning_share: float = Field(default=0.6, gt=0, lt=1)
     """The share of the name blocks on which the threshold is tuned."""
+    split_seed: NonNegativeInt | None = None
+    """The seed of that split, by default `benchmarks.seed`. 42 gives the authors' own blocks."""
     threshold_step: float = Field(default=0.05, ge=0.001, le=0.5)
     """The step between the thresholds that are tried. A space whose distances are all small needs a
     finer one."""
@@ -146,6 +148,7 @@ class Sampling(Section):
     min_topic_size: int
     topic_split_year: int | None
     tuning_share: float
+    split_seed: int
     next_paper: NextPaperSettings
     topic: TopicSettings
     collaboration: CollaborationSettings

@@ -13,7 +13,7 @@ AS_PUBLISHED: dict[str, Any] = {
             # The authors set no limit. This one only keeps a giant team from filling the pool.
             "max_team": 1000,
         },
-        "disambiguation": {"resample": "pooled"},
+        "disambiguation": {"resample": "pooled", "split_seed": 42},
     },
     "labeling": {"references": "published", "members": {"central_among": "node"}},
     "mixing": {

@@ -18,6 +18,7 @@ class RetrievalJobs:
 
     def samples(self) -> dict[str, Job]:
         shared = self._settings.benchmarks
+        split_seed = shared.disambiguation.split_seed
         views = [b for view in ("all", "unseen", "by_year") for b in self.suite.benchmarks(view)]
         return {
             name: {
@@ -30,6 +31,7 @@ class RetrievalJobs:
                     min_topic_size=corpus.min_topic_size,
                     topic_split_year=shared.controls.topic_split_year,
                     tuning_share=shared.disambiguation.tuning_share,
+                    split_seed=shared.seed if split_seed is None else split_seed,
                     next_paper=shared.next_paper,
                     topic=shared.topic,
                     collaboration=shared.collaboration,

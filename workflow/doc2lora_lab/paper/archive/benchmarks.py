@@ -12,12 +12,12 @@ from doc2lora_lab.experiments.retrieval.suite import CHANCE, CONTROLS, Benchmark
 from doc2lora_lab.experiments.retrieval.units import file_name
 from doc2lora_lab.experiments.shared.jobs import NOT_ARCHIVED
 from doc2lora_lab.paper.archive.files import Archive, described, unexpected, vectors_file
+from doc2lora_lab.paper.archive.manifest import SUBSETS
 from doc2lora_lab.settings.benchmarks import Scoring
 from doc2lora_lab.stats.bootstrap import Estimate
 from doc2lora_lab.stats.vectors import random_vectors
 
 _FIELDS = {"economics": "economics", "psychology": "psychology", "physics": "aps"}
-_SUBSETS = ["zbmath", "qian", "arnetminer", "pubmed", "kisti"]
 _POOLS = {
     "next_paper": ("np", {"query_idx": "unit", "is_pos": "label"}),
     "collaboration": ("collab", {"window": "anchor", "y": "label"}),
@@ -79,7 +79,7 @@ class _Pools:
         """The scores, or why there are none."""
         if benchmark.view == "all" and benchmark.task in _POOLS and self._corpus in _FIELDS:
             return self._on_field(benchmark.task, method)
-        if benchmark.task == "disambiguation" and self._corpus in _SUBSETS:
+        if benchmark.task == "disambiguation" and self._corpus in SUBSETS:
             return self._on_subset(method)
         return NOT_ARCHIVED
 

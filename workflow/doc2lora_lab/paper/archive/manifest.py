@@ -12,6 +12,7 @@ FOLDER = Path(DOWNLOADS, "archive")
 SCORES, VECTORS = "results", "s2and"
 """The authors' names for their two bundles, which they call tiers."""
 BUNDLE_MEGABYTES = {SCORES: 224, VECTORS: 12_000}
+SUBSETS = ["zbmath", "qian", "arnetminer", "pubmed", "kisti"]
 ENCODERS = {"qwen3": "qwen", "gemma2": "gemma", "mistral": "mistral"}
 """The names that the archive's files have for the checkpoints."""
 

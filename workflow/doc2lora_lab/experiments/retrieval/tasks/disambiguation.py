@@ -85,7 +85,7 @@ def _scores(test: pd.DataFrame, predicted: np.ndarray) -> pd.DataFrame:
 def _draw(population: Population) -> pd.DataFrame:
     signatures, own = population.corpus.read("signatures"), population.sampling
     with_vectors = signatures[signatures["paper_id"].isin(population.usable["paper_id"])]
-    return sample(with_vectors, own.seed, own.tuning_share)
+    return sample(with_vectors, own.split_seed, own.tuning_share)
 
 
 TASK = Task(
