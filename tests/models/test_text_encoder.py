@@ -120,3 +120,10 @@ def test_a_model_without_a_transformer_is_refused(sbert, tmp_path):
     SentenceTransformer(modules=[words]).save(str(tmp_path), create_model_card=False)
     with pytest.raises(InputError, match="not a transformer"):
         load(tmp_path)
+
+
+def test_gte_takes_its_first_token_even_from_a_copy_without_pooling_settings(tmp_path):
+    bare = plain_encoder(tmp_path, "gte")
+    z = TextEncoder.load(bare, dtype="float32").embed(TEXTS)
+    assert torch.equal(z, TextEncoder.load(bare, dtype="float32", pooling="cls").embed(TEXTS))
+    assert not torch.equal(z, TextEncoder.load(bare, dtype="float32", pooling="mean").embed(TEXTS))

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
 
 import pytest
 import torch
@@ -94,3 +95,14 @@ def test_a_half_built_environment_is_built_again(requirements, monkeypatch):
     assert environments.build(requirements) == python and statuses == [0]
     requirements.write_text("--no-index\n--pre\n")
     assert environments.build(requirements) != python
+
+
+def test_an_environment_has_this_python_s_torch_and_no_other_of_its_libraries(requirements):
+    script = """
+import importlib.metadata, importlib.util, pathlib, torch
+print(pathlib.Path(torch.__file__).resolve(), importlib.metadata.version("torch"))
+print(importlib.util.find_spec("transformers"))
+"""
+    command = [environments.build(requirements), "-c", script]
+    said = subprocess.check_output(command, text=True, env=environments.isolated_variables())
+    assert said.split() == [os.path.realpath(torch.__file__), version("torch"), "None"]

@@ -4,6 +4,7 @@ import errno
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from doc2lora_lab.runner.gpus import visible_gpus
 from doc2lora_lab.runner.scratch import SCRATCH, staged
 from doc2lora_lab.runner.supervision import GIVEN_GPU, GPU_ONLY, supervised
 from doc2lora_lab.scheduling.resources import JobResources
+from doc2lora_lab.scheduling.slurm import options_for
 from doc2lora_lab.scheduling.workloads import Workload
 from doc2lora_lab.settings.loading import load_settings
 from doc2lora_lab.store.artefacts import Store
@@ -158,10 +160,10 @@ def test_a_job_queued_by_a_killed_run_stops_once_another_has_taken_over(tmp_path
     run_lock.take_over("run")
     queued = dict(os.environ)
     run_lock.take_over("run")
-    run_lock.join()
-    os.environ.update(queued)
-    with pytest.raises(InputError, match="another took over"):
-        run_lock.join()
+    with run_lock.joined():
+        os.environ.update(queued)
+    with pytest.raises(InputError, match="another took over"), run_lock.joined():
+        pytest.fail("the job began")
 
 
 def test_staged_copies_are_whole_and_go_afterwards(tmp_path, monkeypatch):
@@ -175,3 +177,36 @@ def test_staged_copies_are_whole_and_go_afterwards(tmp_path, monkeypatch):
     monkeypatch.setenv(SCRATCH, "$UNSET")
     with staged([artefact]) as (same,):
         assert same is artefact
+
+
+def test_gpu_jobs_may_have_an_account_and_a_quality_of_service_of_their_own():
+    site = {"account": "lab", "gpu_account": "lab-gpu", "qos": "normal", "gpu_qos": "gpu"}
+    cluster = resources_for(cluster=site | {"gpu_model": "v100-32"}, on_cluster=True)
+    assert {"--account=lab", "--qos=normal"} < set(options_for(asked(cluster, Workload())))
+    on_gpu = {"--account=lab-gpu", "--qos=gpu", "--gpus=v100-32:1"}
+    assert on_gpu < set(options_for(asked(cluster, HEAVY)))
+
+
+def test_duckdb_follows_the_memory_of_its_job(tmp_path, monkeypatch):
+    from doc2lora_lab.corpora.database import database
+
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "17896")
+    for name, value in resources_for(in_job=True).environment().items():
+        monkeypatch.setenv(name, value)
+    with database(tmp_path) as connection:
+        assert (
+            connection.execute("SELECT current_setting('memory_limit')").fetchone()[0] == "10.0 GiB"
+        )
+
+
+@pytest.mark.parametrize(("kind", "is_used"), [("xfs", True), ("tmpfs", False), ("nfs4", False)])
+def test_scratch_defaults_to_a_disk_of_the_node_s_own(tmp_path, monkeypatch, kind, is_used):
+    mounts = [
+        SimpleNamespace(mountpoint=str(p), fstype=k) for p, k in [("/", "xfs"), (tmp_path, kind)]
+    ]
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: mounts)
+    monkeypatch.setenv("SLURM_TMPDIR", str(tmp_path))
+    monkeypatch.chdir("/dev")
+    assert resources_for(in_job=True).environment()[SCRATCH] == str(tmp_path) * is_used
+    monkeypatch.chdir(tmp_path)
+    assert resources_for(in_job=True).environment()[SCRATCH] == ""

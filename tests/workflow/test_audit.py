@@ -1,6 +1,5 @@
 """Faults planted in a finished run: the audit names each and nothing else, and repair mends it."""
 
-import fcntl
 import json
 import os
 import shutil
@@ -16,6 +15,7 @@ from doc2lora_lab.errors import InputError
 from doc2lora_lab.runner import run_lock
 from doc2lora_lab.settings.models.spaces import CustomSpace
 from doc2lora_lab.stages import models
+from doc2lora_lab.store import leases
 from doc2lora_lab.store.files import digest_of, read_json, sha256_of, write_json
 
 
@@ -285,8 +285,7 @@ def test_a_repair_moves_nothing_while_the_run_is_at_work(tmp_path, monkeypatch, 
     write_json(unrecorded := tmp_path / "results/run/scores/new.json", {})
     with run_lock.at_rest("run"):
         pass
-    with (tmp_path / ".snakemake/doc2lora-lab/run" / holder).open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    with leases.shared(run_lock.state_folder("run"), holder):
         with pytest.raises(InputError, match="is at work"):
             command("audit", "--repair")
         assert unrecorded.exists()

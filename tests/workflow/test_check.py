@@ -163,7 +163,6 @@ def test_slurm_settings_are_held_against_the_cluster(tmp_path, monkeypatch):
     partitions = "short*|4:00:00|256000|64|(null)\ngpu|2-00:00:00|64000|2|gpu:v100:4(S:0-1)"
     for name, answer in {
         "sbatch": "",
-        "scontrol": "MinJobAge  = 2 sec",
         "sinfo": partitions,
     }.items():
         (tmp_path / name).write_text(f"#!/bin/sh\necho '{answer}'\n")
@@ -181,7 +180,7 @@ def test_slurm_settings_are_held_against_the_cluster(tmp_path, monkeypatch):
     assert said("problem", gpu_partition="gpu").startswith("No node of gpu has 4 CPUs")
     fitting = {"gpu_partition": "gpu", "gpu_model": "v100", "threads": 2}
     assert said("problem", **fitting) == ""
-    for expected in ["SLURM_CONF", "MinJobAge is 2", "max_minutes: 240`", "max_memory_mb: 64000`"]:
+    for expected in ["SLURM_CONF", "max_minutes: 240`", "max_memory_mb: 64000`"]:
         assert expected in said("warning", **fitting)
     (tmp_path / "sbatch").unlink()
     assert said("problem").startswith("There is no sbatch here")

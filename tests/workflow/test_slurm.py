@@ -6,12 +6,13 @@ Its GPUs are fake, so the config says `device: cpu` and books them with `request
 import re
 import subprocess
 import sys
+import time
 from collections import Counter
 
 import pytest
-from support import tiny_encoders, tiny_models
-from support.traced_run import background, tables, write_traced_run
-from support.traced_space import calls
+from support import chaos, tiny_encoders, tiny_models
+from support.traced_run import PAPERS, background, tables, write_traced_run
+from support.traced_space import calls, done
 
 pytestmark = pytest.mark.slurm
 
@@ -20,11 +21,12 @@ GPU_RULES = {"embed", "fit", "compare_pooling", "generate", "assess", "ask_model
 CLUSTER = {
     "partition": "plain",
     "gpu_partition": "accelerated",
-    "gpu_model": "fake",
+    "gpu_model": "fake-32",
     "request_gpus": True,
     "threads": 2,
     "max_memory_mb": 64_000,
 }
+POLLING = ["--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"]
 COMMAND = [sys.executable, "-m", "doc2lora_lab.cli"]
 
 
@@ -39,9 +41,10 @@ def test_cluster():
 def submitted(folder):
     lines = subprocess.check_output(["scontrol", "--oneliner", "show", "job"], text=True)
     jobs = [dict(re.findall(r"(\S+?)=(\S*)", line)) for line in lines.splitlines()]
+    jobs = [job for job in jobs if job["WorkDir"] == str(folder)]
     for job in jobs:
         job["rule"] = job["Comment"].removeprefix("rule_").partition("_wildcards")[0]
-    return [job for job in jobs if job["WorkDir"] == str(folder)]
+    return jobs
 
 
 def settings(models, endpoint, scratch):
@@ -79,8 +82,7 @@ def test_the_cluster_gives_the_tables_of_a_local_run(tmp_path, python, endpoint)
     assert report.returncode == 0 and "GPU jobs go to accelerated." in report.stdout, report
 
     (run.folder / "stall-embed").write_text("0")
-    polling = ["--slurm-init-seconds-before-status-checks", "2"]
-    command = [*COMMAND, "run", *TARGETS, "--config", "config.yaml", "--slurm", "--", *polling]
+    command = [*COMMAND, "run", *TARGETS, "--config", "config.yaml", "--slurm", "--", *POLLING]
     with background(command, run.folder) as started:
         started.until((run.folder / "stalled").exists, seconds=1500)
         cancelled = calls(run.folder, "embed")[0]["SLURM_JOB_ID"]
@@ -91,7 +93,7 @@ def test_the_cluster_gives_the_tables_of_a_local_run(tmp_path, python, endpoint)
     on_gpus = [job for job in jobs if "TresPerJob" in job]
     assert Counter(job["rule"] for job in on_gpus) == Counter([*GPU_RULES, "assess"])
     assert {(job["Partition"], job["TresPerJob"]) for job in on_gpus} == {
-        ("accelerated", "gres:gpu:fake:1")
+        ("accelerated", "gres:gpu:fake-32:1")
     }
     others = [job for job in jobs if job not in on_gpus]
     assert {job["Partition"] for job in others} == {"plain"}
@@ -107,3 +109,55 @@ def test_the_cluster_gives_the_tables_of_a_local_run(tmp_path, python, endpoint)
     assert f"GB to {tmp_path}" in run.path("logs/fit/d2l.adapted.log").read_text()
     assert tables(run) == tables(local) and len(tables(run)) == len(TARGETS)
     assert all(run.cells(table)["value"].notna().any() for table in TARGETS)
+
+
+def until(condition, log, seconds=900):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        said = log.read_text() if log.exists() else ""
+        assert time.monotonic() < deadline and "The run stopped" not in said, said
+        time.sleep(0.5)
+
+
+def test_a_run_ends_by_itself_on_a_day_when_everything_goes_wrong(tmp_path, python, endpoint):
+    """Queries fail, the queue is full, `flock` is refused, a GPU job is preempted, and the
+    controller, itself a job, is killed while another is at work."""
+    cluster = CLUSTER | {"controller_partition": "controller", "max_gpu_jobs": 1}
+    calm = write_traced_run(tmp_path / "calm", python, endpoint, cluster=cluster)
+    calm.snakemake("table2")
+    run = write_traced_run(tmp_path / "chaos", python, endpoint, cluster=cluster)
+    variables, log = chaos.variables(tmp_path / "bin", seed=14), run.path("logs/controller.log")
+    stalled, trigger = run.folder / "stalled", run.folder / "stall-embed"
+
+    def command(*arguments, **options):
+        done = subprocess.run(arguments, cwd=run.folder, capture_output=True, text=True, **options)
+        return done.stdout + done.stderr
+
+    trigger.write_text("1")
+    submit = [*COMMAND, "run", "table2", "--config", "config.yaml", "--as-job", "--", *POLLING]
+    controller = re.search(r"SLURM job (\d+)", command(*submit, env=variables))[1]
+    assert f"already at work as SLURM job {controller}" in command(*submit)
+
+    until(stalled.exists, log)
+    preempted = calls(run.folder, "embed")[-1]
+    assert f"SLURM job {preempted['SLURM_JOB_ID']} (localhost)" in command(*COMMAND, "status")
+    command("srun", "--partition=urgent", "--gpus=2", "--mem=100", "true", timeout=300, check=True)
+    stalled.unlink()
+    trigger.write_text("1")
+
+    until(stalled.exists, log)
+    # SLURM sends this as the time limit nears. The controller dies when its job is requeued.
+    command("scancel", "--batch", "--signal=USR1", controller, check=True)
+    until(lambda: "Waiting for jobs that a killed run left" in log.read_text(), log)
+    stalled.unlink()
+    until(lambda: not command("squeue", "--noheader"), log)
+
+    assert "has finished" in command(*COMMAND, "status"), log.read_text()
+    assert tables(run) == tables(calm) and run.cells("table2")["value"].notna().any()
+    assert done(run.folder, "embed") == PAPERS + preempted["count"]
+    assert all((tmp_path / "bin" / name).exists() for name in ("failed-queries", "refusals"))
+    lines = command("scontrol", "--oneliner", "show", "job").splitlines()
+    ours = [line for line in lines if f"WorkDir={run.folder} " in line]
+    assert sum("JobState=PREEMPTED" in line for line in ours) == 1
+    assert not [line for line in ours if "TimeLimit=02:00:00" in line], "an attempt was used"
+    assert "No findings" in command(*COMMAND, "audit")

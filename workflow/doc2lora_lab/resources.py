@@ -3,6 +3,8 @@
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
+ALLOTTED_MB = "DOC2LORA_LAB_ALLOTTED_MB"
+"""The variable that holds the memory which SLURM gave this job."""
 
 
 def workflow_root() -> Path:

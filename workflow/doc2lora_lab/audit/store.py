@@ -19,7 +19,7 @@ Entry = dict[str, Any]
 """What a receipt says of an artefact or a journal."""
 
 _KEY = "[0-9a-f]" * 64
-_LOCKS, _UNFINISHED = "locks", "unfinished"
+_UNFINISHED = "unfinished"
 _UNUSED = "no run refers to it"
 
 
@@ -66,7 +66,7 @@ class StoreCheck:
         for kind in sorted(STORE.root.glob("[!.]*")):
             if kind.is_file():
                 self.items[kind] = stray(kind, STORE.root.name)
-            for path in sorted(kind.iterdir()) if kind.is_dir() and kind.name != _LOCKS else ():
+            for path in sorted(kind.iterdir()) if kind.is_dir() and kind != STORE.locks else ():
                 if kind.name == _UNFINISHED or path.name.startswith(".partial-"):
                     item = self._add(path, size_of([path]))
                     item.state, item.harmless = State.ORPHANED, True

@@ -1,17 +1,14 @@
-"""Whether the cluster would take the run's jobs, and let the executor follow them."""
+"""Whether the cluster would take the run's jobs."""
 
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterator
 
 from doc2lora_lab.check.findings import Finding, ok, problem, warning
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.scheduling.slurm import ask
 from doc2lora_lab.settings.cluster import ClusterSettings
-
-_MIN_JOB_AGE = 300
-"""The executor polls up to 180 s apart, and waits for ever for a job that squeue has forgotten."""
 
 
 def require_slurm() -> None:
@@ -22,8 +19,7 @@ def require_slurm() -> None:
 def check_slurm(cluster: ClusterSettings, requests_gpus: bool) -> Iterator[Finding]:
     try:
         require_slurm()
-        config = _ask("scontrol", "show", "config")
-        nodes = _ask("sinfo", "--noheader", "--exact", "--format=%P|%l|%m|%c|%G")
+        nodes = ask("sinfo", "--noheader", "--exact", "--format=%P|%l|%m|%c|%G")
     except InputError as error:
         yield problem(str(error))
         return
@@ -31,13 +27,6 @@ def check_slurm(cluster: ClusterSettings, requests_gpus: bool) -> Iterator[Findi
         yield warning(
             "SLURM_CONF is set, and the executor drops it inside jobs. If they cannot find their "
             "configuration, put an srun wrapper on PATH: see docs/cluster.md."
-        )
-    found = re.search(r"^MinJobAge\s*=\s*(\d+)", config, re.MULTILINE)
-    # 0 means that jobs are never forgotten.
-    if found and 0 < (age := int(found[1])) < _MIN_JOB_AGE:
-        yield warning(
-            f"MinJobAge is {age} s, so a job's end may go unnoticed. Ask for {_MIN_JOB_AGE} s or "
-            "more, or add `-- --slurm-status-command sacct`, which misses only cancelled jobs."
         )
     rows = [line.split("|") for line in nodes.splitlines()]
     yield from _partition("partition", cluster.partition, rows, cluster, gpus=False)
@@ -84,13 +73,3 @@ def _minutes(limit: str) -> float:
         return float("inf")
     days, hours, minutes = (int(part or 0) for part in found.groups())
     return (24 * days + hours) * 60 + minutes
-
-
-def _ask(*command: str) -> str:
-    try:
-        return subprocess.run(
-            command, capture_output=True, text=True, timeout=60, check=True
-        ).stdout
-    except (OSError, subprocess.SubprocessError) as error:
-        said = " ".join(str(getattr(error, "stderr", None) or error).split())
-        raise InputError(f"SLURM does not answer `{command[0]}`: {said}") from error

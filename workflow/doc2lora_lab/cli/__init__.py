@@ -17,6 +17,7 @@ from doc2lora_lab.cli.label import label
 from doc2lora_lab.cli.mix import mix
 from doc2lora_lab.cli.run import RunCommand, run
 from doc2lora_lab.cli.search import search
+from doc2lora_lab.cli.status import status
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.progress import say
 from doc2lora_lab.rendering.escaping import terminal
@@ -31,6 +32,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(cls=RunCommand)(run)
+app.command()(status)
 app.command()(audit)
 app.add_typer(bundle, name="bundle")
 app.command()(check)

@@ -1,6 +1,8 @@
 """`doc2lora-lab run`: Snakemake on the packaged workflow."""
 
+import contextlib
 import os
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -45,6 +47,10 @@ def run(
     config: Configs = None,
     workdir: Workdir = Path(),
     slurm: Annotated[bool, typer.Option("--slurm", help="Submit the jobs to SLURM.")] = False,
+    as_job: Annotated[
+        bool,
+        typer.Option("--as-job", help="As --slurm, with the controller as a job too."),
+    ] = False,
 ) -> None:
     """Build tables and figures under results/. Arguments after -- go to Snakemake."""
     from doc2lora_lab.check.slurm import require_slurm
@@ -52,8 +58,11 @@ def run(
 
     files = config_files(config)
     read_configs(files)  # Snakemake would answer a malformed one with a traceback.
-    if slurm:
+    if slurm or as_job:
         require_slurm()
+    if as_job:
+        _submit(targets or [], files, workdir, context.meta["snakemake"])
+        return
     profile = workflow_root() / "workflow/profiles/slurm"
     # Snakemake keeps the last value of a repeated option, so the user's own come last.
     arguments = [
@@ -66,6 +75,29 @@ def run(
         *context.meta["snakemake"],
     ]
     _run_snakemake(arguments)
+
+
+def _submit(targets: list[str], files: list[Path], workdir: Path, more: list[str]) -> None:
+    from snakemake import cli
+
+    from doc2lora_lab.runner.layout import RESULTS
+    from doc2lora_lab.scheduling.activity import controller_log
+    from doc2lora_lab.scheduling.slurm import submit_controller
+    from doc2lora_lab.settings.config_files import read_configs
+    from doc2lora_lab.settings.loading import load_settings, require_inputs
+
+    command = [sys.executable, "-m", "doc2lora_lab.cli", "run", *targets, "--slurm"]
+    command += [f"--workdir={workdir}", *(f"--config={file}" for file in files), "--", *more]
+    overrides = cli.parse_config(cli.get_argument_parser().parse_args(more).config)
+    config, started_in = read_configs(files or config_files([Path("demo")])) | overrides, Path.cwd()
+    workdir.mkdir(parents=True, exist_ok=True)
+    with contextlib.chdir(workdir):
+        # Mistakes should show now, and not after hours in the queue.
+        require_inputs(settings := load_settings(config))
+        log = controller_log(Path(RESULTS, settings.name))
+        number = submit_controller(settings.name, settings.cluster, command, started_in, log)
+    say(f"The controller is SLURM job {number}, and writes to {workdir / log}.")
+    say(f"`doc2lora-lab status` shows how far it has come, and `scancel {number}` stops it.")
 
 
 def _run_snakemake(arguments: list[str]) -> None:

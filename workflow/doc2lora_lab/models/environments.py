@@ -1,16 +1,23 @@
-"""Virtual environments for the libraries that cannot share ours, built from `envs/NAME.txt`."""
+"""Virtual environments for the libraries that cannot share ours, built from `envs/NAME.txt`.
+
+They borrow this Python's torch, which is the build that the user chose for their GPUs.
+"""
 
 import os
+import re
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
-from filelock import FileLock
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.progress import say
 from doc2lora_lab.resources import workflow_root
-from doc2lora_lab.store.files import sha256_of, write_text
+from doc2lora_lab.store.files import digest_of, sha256_of, write_text
+from doc2lora_lab.store.leases import exclusive
 
 LOCATION_VARIABLE = "DOC2LORA_LAB_ENVIRONMENTS"
 _COMPLETE = "complete"
@@ -41,8 +48,7 @@ def build(requirements: Path) -> Path:
     """The Python of an environment that holds these requirements. Each is built once."""
     folder = _folder(requirements)
     if not _is_complete(folder):
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"):
+        with exclusive(folder.parent, f".{folder.name}"):
             if not _is_complete(folder):
                 _install(requirements, folder)
     return folder / "bin" / "python"
@@ -50,7 +56,9 @@ def build(requirements: Path) -> Path:
 
 def _folder(requirements: Path) -> Path:
     version = f"py{sys.version_info.major}.{sys.version_info.minor}"
-    return _location() / f"{requirements.stem}-{version}-{sha256_of(requirements)[:16]}"
+    torch = metadata.distribution("torch")
+    key = digest_of([sha256_of(requirements), torch.version, str(torch.locate_file(""))])
+    return _location() / f"{requirements.stem}-{version}-{key[:16]}"
 
 
 def _is_complete(folder: Path) -> bool:
@@ -75,7 +83,8 @@ def _install(requirements: Path, folder: Path) -> None:
     # Environments cannot be renamed, so it is built in place and marked complete at the end.
     # Our own pip fills it, because some distributions ship Python without ensurepip.
     create = ["venv", "--clear", "--without-pip", str(folder)]
-    install = ["pip", "--python", str(folder), "install", "--no-compile", "-r", str(requirements)]
+    install = ["pip", "--python", str(folder), "install", "--no-compile", "--no-deps"]
+    install += ["-r", str(requirements)]
     (folder / _COMPLETE).unlink(missing_ok=True)
     with log.open("wb") as stream:
         for arguments in (create, install):
@@ -86,4 +95,33 @@ def _install(requirements: Path, folder: Path) -> None:
                     f"needs the network and disk space (${LOCATION_VARIABLE} moves it). Or "
                     f"install {requirements} yourself and give that interpreter as `python`."
                 )
+    _lend_torch(folder, requirements)
     write_text(folder / _COMPLETE, "")
+
+
+def _lend_torch(folder: Path, requirements: Path) -> None:
+    """Links to torch, and to what it needs that the environment has not pinned itself."""
+    pinned = re.findall(r"^([\w.-]+)==", requirements.read_text("utf-8"), re.MULTILINE)
+    seen, pending, lent = {(canonicalize_name(name), "") for name in pinned}, [("torch", "")], {}
+    while pending:
+        name, extra = pending.pop()
+        if (canonicalize_name(name), extra) in seen:
+            continue
+        seen.add((canonicalize_name(name), extra))
+        for found in list(metadata.distributions(name=name))[:1]:
+            # conda's packages may come without a list of their files.
+            tops = {file.parts[0] for file in found.files or []} or {name, *_top_level(found)}
+            lent |= {top: Path(str(found.locate_file(top))) for top in tops - {"..", "__pycache__"}}
+            for needed in map(Requirement, found.requires or []):
+                if not needed.marker or needed.marker.evaluate({"extra": extra}):
+                    pending += [(needed.name, each) for each in ["", *needed.extras]]
+    # In a folder of their own, so that nothing installed later writes through a link.
+    (links := folder / "lent").mkdir()
+    for top, target in lent.items():
+        (links / top).symlink_to(target)
+    (packages,) = folder.glob("lib/python*/site-packages")
+    write_text(packages / "lent.pth", f"{links}\n")
+
+
+def _top_level(distribution: metadata.Distribution) -> list[str]:
+    return (distribution.read_text("top_level.txt") or "").split()

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
-
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.store.artefacts import UNREADABLE, read_versioned
 from doc2lora_lab.store.files import write_json
+from doc2lora_lab.store.leases import exclusive
 
 FORMAT = 1
 COMMIT = re.compile(r"[0-9a-f]{40}")
@@ -72,7 +71,7 @@ def keep(file: Path, commits: Mapping[str, str]) -> None:
     """Add the names that have no commit yet, in `file` or written out."""
     new = {n: commit for n, commit in commits.items() if not COMMIT.fullmatch(n.partition("@")[2])}
     if new.keys() - read_kept(file).keys():
-        with FileLock(file.with_name(f".{file.name}.lock")):
+        with exclusive(file.parent, f".{file.name}"):
             write_json(file, {"format": FORMAT, "commits": new | read_kept(file)})
 
 

@@ -92,6 +92,9 @@ class TextEncoder:
             prompt = named[prompt_name]
         if not pool_prompt:
             encoder.set_pooling_include_prompt(False)
+        # Without its own settings, sentence-transformers would take the mean of GTE's tokens.
+        if encoder[0].config.model_type == "gte" and not (folder / "modules.json").exists():
+            pooling = pooling or "cls"
         if pooling is not None:
             next(part for part in encoder if isinstance(part, Pooling)).pooling_mode = pooling
         tune_for_cpu(encoder.to(where)[0].model)

@@ -1,18 +1,19 @@
 """The GPUs of this machine, and how a job gets one to itself. Snakemake only counts them."""
 
+import itertools
 import os
+import random
 import shutil
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-
-from filelock import BaseFileLock, FileLock, Timeout
 
 from doc2lora_lab.progress import say
 from doc2lora_lab.store.files import digest_of
+from doc2lora_lab.store.leases import if_free
 
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
 
@@ -35,25 +36,17 @@ def own_gpu() -> Iterator[None]:
     if not (gpus := visible_gpus()):
         yield
         return
-    name, lock = _wait_for_one(gpus)
-    os.environ[_VISIBLE] = name
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def _wait_for_one(gpus: list[str]) -> tuple[str, BaseFileLock]:
     folder = Path(tempfile.gettempdir(), f"doc2lora-lab-gpus-{os.getuid()}")
     # SLURM may number each allocation's devices from 0.
-    allocation, announced = os.environ.get("SLURM_JOB_ID"), False
-    while True:
+    allocation = os.environ.get("SLURM_JOB_ID")
+    for attempt in itertools.count():
         for name in gpus:
-            lock = FileLock(folder / digest_of([allocation, name]))
-            with suppress(Timeout):
-                lock.acquire(blocking=False)
-                return name, lock
-        if not announced:
+            with if_free(folder, digest_of([allocation, name])) as held:
+                if held:
+                    os.environ[_VISIBLE] = name
+                    yield
+                    return
+        # Two jobs that start together may refuse each other once.
+        if attempt == 2:
             say("Waiting for a GPU that another job holds.")
-            announced = True
-        time.sleep(0.5)
+        time.sleep(random.uniform(0, 0.5))

@@ -1,81 +1,132 @@
 """Tells a run that is alive from one that was killed, which Snakemake's lock files cannot.
 
-It rests on `flock`, which the system releases when a process dies. Each run name has three locks:
-`readers`, shared by every Snakemake that has read the rules; `controller`, held by the one that
-starts jobs; and `jobs`, shared by the jobs, which outlive a killed controller.
+Each run name has three leases: `readers`, shared by every Snakemake that has read the rules;
+`controller`, held by the one that starts jobs; and `jobs`, shared by the jobs, which outlive a
+killed controller.
 """
 
-import errno
-import fcntl
+import atexit
 import os
+import time
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.progress import say
+from doc2lora_lab.store import leases
 
+COMMAND_VARIABLE = "DOC2LORA_LAB_COMMAND"
+"""Set where several controllers in turn carry out one command of the user's."""
 _TOKEN_VARIABLE = "DOC2LORA_LAB_RUN"
-_LOCKS = Path(".snakemake/doc2lora-lab")
-_UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+_STATE = Path(".snakemake/doc2lora-lab")
+_READERS, _CONTROLLER, _JOBS, _COLLECTOR = "readers", "controller", "jobs", "collector"
+
+_kept: dict[tuple[Path, str], ExitStack] = {}
+
+
+def state_folder(name: str) -> Path:
+    """Where a run keeps what matters only to its controller, its jobs and `status`."""
+    return _STATE / name
+
+
+def names() -> list[str]:
+    """Of the runs that have been started in this folder."""
+    return sorted(path.name for path in _STATE.glob("*") if path.is_dir())
 
 
 def clear_stale_locks(name: str, files: Iterable[Path]) -> None:
     """Remove Snakemake's locks on a run's files, if no living process can have made them."""
-    readers = _LOCKS / name / "readers"
-    alone = _lock(readers, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    for file in files:
-        if alone:
-            file.unlink(missing_ok=True)
-        elif alone is False:
+    folder, files = state_folder(name), list(files)
+    _release(folder, _READERS)
+    # A dry run must work in a folder that cannot be written.
+    with suppress(OSError):
+        if files and leases.proven_holders(folder, _READERS):
             say(_busy(name))
-            break
-    _lock(readers, fcntl.LOCK_SH)
+        else:
+            for file in files:
+                file.unlink(missing_ok=True)
+        _keep(folder, _READERS, leases.shared(folder, _READERS))
 
 
 def take_over(name: str) -> None:
     """Become the run's only controller, once the jobs of a killed one have ended."""
-    folder = _LOCKS / name
-    if _lock(folder / "controller", fcntl.LOCK_EX | fcntl.LOCK_NB) is False:
+    folder = state_folder(name)
+    _release(folder, _CONTROLLER)
+    leases.proven_holders(folder, _CONTROLLER)
+    if not _keep(folder, _CONTROLLER, leases.if_free(folder, _CONTROLLER)):
         raise InputError(_busy(name))
     for old in folder.glob("*.token"):
         old.unlink()
-    if _lock(folder / "jobs", fcntl.LOCK_EX | fcntl.LOCK_NB) is False:
-        say("Waiting for jobs that a killed run left running. What they compute is kept.")
-        _lock(folder / "jobs", fcntl.LOCK_EX)
-    _lock(folder / "jobs", fcntl.LOCK_UN)
-    token = folder / f"{uuid.uuid4().hex}.token"
+    _outwait(folder, _JOBS, "jobs that a killed run left running. What they compute is kept.")
+    _outwait(_STATE, _COLLECTOR, "`doc2lora-lab gc` to finish.")
+    command = os.environ.get(COMMAND_VARIABLE) or uuid.uuid4().hex
+    token = folder / f"{command}.{uuid.uuid4().hex}.token"
     token.touch()
     os.environ[_TOKEN_VARIABLE] = str(token.absolute())
 
 
 def token() -> Path | None:
-    """The file that stands for the Snakemake command that started this job, if one did."""
+    """The file that stands for this job's controller. Up to its first dot, it names the command."""
     return Path(name) if (name := os.environ.get(_TOKEN_VARIABLE)) else None
 
 
-def join() -> None:
+@contextmanager
+def joined() -> Iterator[None]:
     """Count this process among its controller's jobs. One that was queued too long must stop."""
-    if token := os.environ.get(_TOKEN_VARIABLE):
-        _lock(Path(token).with_name("jobs"), fcntl.LOCK_SH)
-        if not Path(token).exists():
-            raise InputError("The run that submitted this job has ended, and another took over.")
+    with ExitStack() as stack:
+        if own := token():
+            stack.enter_context(leases.shared(own.parent, _JOBS))
+            if not own.exists():
+                raise InputError("The run that started this job has ended, and another took over.")
+        yield
+
+
+def join() -> None:
+    """The same, until this process ends."""
+    _keep(Path(), _JOBS, joined())
+
+
+def has_controller(name: str) -> bool:
+    return bool(leases.holders(state_folder(name), [_CONTROLLER]))
+
+
+def is_at_work(name: str) -> bool:
+    return bool(leases.holders(state_folder(name), [_CONTROLLER, _JOBS]))
 
 
 @contextmanager
 def at_rest(name: str) -> Iterator[None]:
     """For a repair: neither the run nor a job that outlived it is at work, and none can start."""
-    locks = [_LOCKS / name / "controller", _LOCKS / name / "jobs"]
-    try:
-        if any(_lock(path, fcntl.LOCK_EX | fcntl.LOCK_NB) is False for path in locks):
+    with leases.if_free(state_folder(name), _CONTROLLER, _JOBS) as held:
+        if not held:
             raise InputError(f"The run {name!r} is at work. Repair it when its jobs have ended.")
         yield
-    finally:
-        for path in locks:
-            _lock(path, fcntl.LOCK_UN)
+
+
+def collecting() -> AbstractContextManager[object]:
+    """Meanwhile, a run that begins waits before it starts a job."""
+    return leases.shared(_STATE, _COLLECTOR)
+
+
+def _outwait(folder: Path, lease: str, what: str) -> None:
+    if leases.holders(folder, [lease]):
+        say(f"Waiting for {what}")
+    while leases.holders(folder, [lease]):
+        time.sleep(0.5)
+
+
+def _keep(folder: Path, lease: str, holding: AbstractContextManager[Any]) -> Any:
+    stack = _kept[folder.absolute(), lease] = ExitStack()
+    atexit.register(stack.close)
+    return stack.enter_context(holding)
+
+
+def _release(folder: Path, lease: str) -> None:
+    """One process may read the rules, or run them, several times."""
+    _kept.pop((folder.absolute(), lease), ExitStack()).close()
 
 
 def _busy(name: str) -> str:
@@ -83,22 +134,3 @@ def _busy(name: str) -> str:
         f"Another run named {name!r} is at work in this folder. "
         "Wait for it to end, or give this one another `name`."
     )
-
-
-def _lock(path: Path, operation: int) -> bool | None:
-    """Whether it was granted, or None on a file system that has no locks."""
-    try:
-        fcntl.flock(_kept_open(path.absolute()), operation)
-    except BlockingIOError:
-        return False
-    except OSError as error:
-        if error.errno in _UNSUPPORTED:
-            return None
-        raise
-    return True
-
-
-@cache
-def _kept_open(path: Path) -> IO[bytes]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path.open("a+b")

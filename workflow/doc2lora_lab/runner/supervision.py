@@ -30,13 +30,13 @@ def supervised(device: str | None) -> Iterator[dict[str, str]]:
     """Yields the settings that take the place of the stamp's."""
     try:
         with ExitStack() as stack:
-            run_lock.join()
+            stack.enter_context(run_lock.joined())
             if os.environ.get(GIVEN_GPU, "0") != "0" and device:
                 # A device given by its number is the user's own choice.
                 if ":" not in device:
                     stack.enter_context(own_gpu())
                 if device != "cpu":
-                    _require_cuda()
+                    require_cuda()
             yield {"device": "cuda"} if device == "auto" and os.environ.get(GPU_ONLY) else {}
     except Exception as error:
         if cause := _lack_of_room(error):
@@ -47,15 +47,26 @@ def supervised(device: str | None) -> Iterator[dict[str, str]]:
         raise
 
 
-def _require_cuda() -> None:
+def require_cuda() -> None:
+    """Runs one kernel, since torch also finds GPUs that its build has no kernels for."""
     import torch
 
+    advice = (
+        "Install a build of torch that suits the GPU and its driver (see docs/cluster.md), or set "
+        "`device: cpu` to compute without one."
+    )
     if not torch.cuda.is_available():
         raise InputError(
             f"This job was given a GPU, but torch {torch.__version__} finds none on "
-            f"{platform.node()}. Check the driver and that torch is built for CUDA, or set "
-            "`device: cpu` to compute without one."
+            f"{platform.node()}. {advice}"
         )
+    try:
+        torch.ones(1, device="cuda").add(1).item()
+    except RuntimeError as error:
+        raise InputError(
+            f"torch {torch.__version__} cannot compute on the GPU of {platform.node()} "
+            f"({first_line(error)}). {advice}"
+        ) from error
 
 
 def _lack_of_room(error: BaseException) -> str | None:

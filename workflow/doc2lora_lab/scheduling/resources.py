@@ -2,8 +2,9 @@
 
 import os
 
+from doc2lora_lab.resources import ALLOTTED_MB
 from doc2lora_lab.runner.gpus import visible_gpus
-from doc2lora_lab.runner.scratch import SCRATCH
+from doc2lora_lab.runner.scratch import SCRATCH, node_disk
 from doc2lora_lab.runner.supervision import GPU_ONLY
 from doc2lora_lab.scheduling.workloads import Workload
 from doc2lora_lab.settings.run import Settings
@@ -41,8 +42,10 @@ class JobResources:
         if self._in_job:
             variables["HF_HUB_OFFLINE"] = "1"
             # The rules are read twice in a job, the second time without SLURM's variables.
-            if self._cluster.scratch and SCRATCH not in os.environ:
-                variables[SCRATCH] = os.path.expandvars(self._cluster.scratch)
+            if SCRATCH not in os.environ:
+                variables[SCRATCH] = os.path.expandvars(self._cluster.scratch or "") or node_disk()
+            if megabytes := os.environ.get("SLURM_MEM_PER_NODE"):
+                variables[ALLOTTED_MB] = megabytes
         return variables
 
     def resources(self, load: Workload, attempt: int) -> dict[str, Resource]:
@@ -58,7 +61,10 @@ class JobResources:
         if not self.on_cluster:
             return asked | {LOCAL_GPU: int(gpu)}
         asked |= {"slurm_partition": cluster.partition, "slurm_account": cluster.account}
+        asked["qos"] = cluster.qos
         if gpu:
+            asked["slurm_account"] = cluster.gpu_account or cluster.account
+            asked["qos"] = cluster.gpu_qos or cluster.qos
             asked["slurm_partition"] = cluster.gpu_partition or cluster.partition
             asked["constraint"] = cluster.gpu_constraint
             if cluster.gpu_request == "gpus":

@@ -5,6 +5,8 @@ and pyproject.toml admits only the releases that those tests have passed on.
 import contextlib
 import io
 import json
+import logging
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -65,6 +67,18 @@ def lift_default_rate_limit(workflow: Any) -> None:
     limit = workflow.scheduling_settings.max_jobs_per_timespan
     if limit and (limit.max_jobs, limit.timespan) == _DEFAULT_RATE_LIMIT:
         workflow.scheduler.job_rate_limiter = None
+
+
+def planned_jobs(workflow: Any) -> dict[str, int]:
+    """How many jobs of each rule are to run. Snakemake has logged that before `onstart`."""
+    return Counter(job.rule.name for job in workflow.dag.needrun_jobs())
+
+
+def listen(handler: logging.Handler) -> None:
+    """Gives it the events that logger plugins get, which only the command line can select."""
+    from snakemake.logging import logger
+
+    logger.addHandler(handler)
 
 
 def lock_files(folder: str) -> Iterator[Path]:

@@ -16,7 +16,13 @@ class ClusterSettings(Section):
     """The partition of jobs with a GPU. The default is `partition`."""
     account: _Word | None = None
     """The account to charge. The default is the user's own."""
-    gpu_model: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_.]+$")
+    gpu_account: _Word | None = None
+    """The account to charge for jobs with a GPU. The default is `account`."""
+    qos: _Word | None = None
+    """The quality of service to ask for. The default is the user's own."""
+    gpu_qos: _Word | None = None
+    """The quality of service of jobs with a GPU. The default is `qos`."""
+    gpu_model: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.+-]*$")
     """The GPU to ask for, as `sinfo -o %G` names it. The default is any."""
     gpu_constraint: _Word | None = None
     """The `--constraint` of GPU jobs."""
@@ -25,6 +31,9 @@ class ClusterSettings(Section):
     request_gpus: bool | None = None
     """Whether jobs ask for GPUs. The default follows `device`. True with `device: cpu` rehearses
     the scheduling."""
+    max_gpu_jobs: PositiveInt | None = None
+    """The most GPU jobs that are queued or running at once. The default is as many as SLURM
+    takes."""
     threads: PositiveInt = 4
     """The CPUs of a job that runs a model or scores vectors."""
     max_memory_mb: int = Field(default=128_000, ge=1000)
@@ -32,4 +41,9 @@ class ClusterSettings(Section):
     max_minutes: PositiveInt = 1440
     """The most time that a job asks for."""
     scratch: str | None = None
-    """A folder on each node's own disk. Variables in it are expanded there."""
+    """A folder on each node's own disk. Variables in it are expanded there. The default is the
+    node's temporary folder, if that is on such a disk."""
+    controller_partition: _Word | None = None
+    """The partition of the controller under `run --as-job`. The default is `partition`."""
+    controller_minutes: PositiveInt | None = None
+    """How long that controller runs before it queues again. The default is `max_minutes`."""

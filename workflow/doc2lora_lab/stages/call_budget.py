@@ -9,12 +9,13 @@ from doc2lora_lab.store.files import read_json, write_json
 
 
 class CallBudget:
-    """A run is one Snakemake command, and the count is kept beside that command's token."""
+    """A run is one command of the user's, and the count is kept beside its token."""
 
     def __init__(self, cap: int) -> None:
         self.cap, self.spent, self._token = cap, 0, run_lock.token()
+        self._command = self._token.name.partition(".")[0] if self._token else ""
         if self._token and (file := self._token.with_name("calls.json")).exists():
-            self.spent = read_json(file).get(self._token.name, 0)
+            self.spent = read_json(file).get(self._command, 0)
 
     @property
     def left(self) -> int:
@@ -33,4 +34,4 @@ class CallBudget:
     def _keep(self, spent: int) -> None:
         self.spent = spent
         if self._token:
-            write_json(self._token.with_name("calls.json"), {self._token.name: spent})
+            write_json(self._token.with_name("calls.json"), {self._command: spent})

@@ -131,7 +131,7 @@ class Artefact:
 
 class Store:
     def __init__(self, root: Path) -> None:
-        self.root = root
+        self.root, self.locks = root, root / "locks"
 
     def artefact(self, kind: str, parts: Mapping[str, Any]) -> Artefact:
         return Artefact(kind, self.root / kind / digest_of(parts), parts)

@@ -10,16 +10,14 @@ import os
 import threading
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from filelock import FileLock, Timeout
-
-from doc2lora_lab.progress import say
 from doc2lora_lab.store.artefacts import ACCEPTED, UNREADABLE, Store, read_versioned
 from doc2lora_lab.store.files import digest_of, write_json
+from doc2lora_lab.store.leases import exclusive
 
 FORMAT = 1
 HEADER = "journal.json"
@@ -39,7 +37,7 @@ class Journal:
     def __init__(self, store: Store, kind: str, parts: Mapping[str, Any]) -> None:
         self.kind, self.parts, self.key = kind, parts, digest_of(parts)
         self.folder = store.root / kind / self.key
-        self._lock = store.root / "locks" / f"{self.key}.lock"
+        self._locks = store.locks
         # Sorted by name, the files are in order of age.
         self._own = self.folder / f"{time.time_ns():020}-{uuid.uuid4().hex[:8]}.jsonl"
         self._appending = threading.Lock()
@@ -81,19 +79,10 @@ class Journal:
                 stream.flush()
                 os.fsync(stream.fileno())
 
-    @contextmanager
-    def turn(self) -> Iterator[None]:
+    def turn(self) -> AbstractContextManager[None]:
         """Wait for other runs to finish with this journal, so that nothing is made twice."""
-        lock = FileLock(self._lock)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            say(f"Waiting for another run that is filling {self.folder}.")
-            lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
+        waiting = f"Waiting for another run that is filling {self.folder}."
+        return exclusive(self._locks, self.key, waiting=waiting)
 
     def receipt_entry(self, keys: Iterable[str]) -> dict[str, Any]:
         """For a receipt: the entries that a result rests on, and one checksum of them.

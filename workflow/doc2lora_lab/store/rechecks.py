@@ -13,10 +13,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from doc2lora_lab.progress import say
 from doc2lora_lab.store.artefacts import Artefact, DamageError, Store
+from doc2lora_lab.store.leases import exclusive
 
 Tolerance = Callable[[Mapping[str, Any]], float]
 """From the manifest of a stored result to how far rounding may move it, here and there."""
@@ -44,7 +43,7 @@ def recheck(
     if not (doubted := unchecked({a.key: a for a in artefacts}.values(), code)):
         return
     # Jobs share artefacts, and one must not move what another is reading.
-    with FileLock(store.root / "locks" / f"recheck-{doubted[0].kind}-{code}"):
+    with exclusive(store.locks, f"recheck-{doubted[0].kind}-{code}"):
         by_code = defaultdict(list)
         for artefact in unchecked(doubted, code):
             by_code[artefact.code()].append(artefact)

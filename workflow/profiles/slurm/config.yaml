@@ -7,5 +7,5 @@ rerun-incomplete: true
 latency-wait: 60
 # A rule's own `retries:` would also repeat inside the allocation, with no more memory or time.
 retries: 2
-# With sacct, the executor never notices a cancelled job, and needs an accounting database.
+# sacct needs an accounting database, and lags behind the queue.
 slurm-status-command: squeue

@@ -1,0 +1,124 @@
+"""SLURM's own commands, for what is not one of the workflow's jobs."""
+
+import getpass
+import shlex
+import subprocess
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.runner import run_lock
+from doc2lora_lab.scheduling.resources import Resource
+from doc2lora_lab.settings.cluster import ClusterSettings
+
+_CONTROLLER_ID = "controller-job"
+_OPTIONS = {
+    "slurm_partition": "partition",
+    "slurm_account": "account",
+    "mem_mb": "mem",
+    "runtime": "time",
+    **{name: name for name in ("qos", "constraint", "gres")},
+}
+# Shortly before its time is up, the job goes back into the queue and carries on from there.
+_CONTROLLER_SCRIPT = """#!/bin/bash
+trap 'scontrol requeue $SLURM_JOB_ID; wait' USR1
+(
+    # The workflow's jobs would inherit them.
+    unset $(compgen -e SLURM_ | grep -vx SLURM_CONF)
+    export {variable}={command_id}
+    exec {command}
+) &
+wait $!
+"""
+
+
+class Queued(NamedTuple):
+    state: str
+    detail: str
+    """Its node, or why it waits."""
+
+
+def ask(*command: str, script: str | None = None, timeout: float | None = 60) -> str:
+    try:
+        return subprocess.run(
+            command, input=script, capture_output=True, text=True, timeout=timeout, check=True
+        ).stdout
+    except (OSError, subprocess.SubprocessError) as error:
+        said = " ".join(str(getattr(error, "stderr", None) or error).split())
+        raise InputError(f"SLURM's `{command[0]}` failed: {said}") from error
+
+
+def answers() -> bool:
+    with suppress(InputError):
+        ask("sinfo", "--noheader", "--summarize")
+        return True
+    return False
+
+
+def queue() -> dict[str, Queued]:
+    """The user's jobs that have not ended, by their ids."""
+    lines = ask("squeue", "--noheader", f"--user={getpass.getuser()}", "--format=%i|%T|%R")
+    rows = (line.split("|", 2) for line in lines.splitlines())
+    return {number: Queued(state, detail.strip("()")) for number, state, detail in rows}
+
+
+def cancel_pending(numbers: Iterable[str]) -> None:
+    """As far as SLURM can be asked. Such a job would stop by itself once it started."""
+    if numbers := list(numbers):
+        with suppress(InputError):
+            ask("scancel", "--state=PENDING", *numbers)
+
+
+def options_for(resources: Mapping[str, Resource]) -> list[str]:
+    """Those of sbatch that ask for what the executor would ask for."""
+    options = [f"--{option}={resources[k]}" for k, option in _OPTIONS.items() if resources.get(k)]
+    if resources.get("gpu"):
+        options.append(
+            f"--gpus={':'.join(map(str, filter(None, [resources.get('gpu_model'), 1])))}"
+        )
+    return options
+
+
+def controller_job(name: str) -> tuple[str, Queued] | None:
+    """The job that `submit_controller` last made for a run in this folder, unless it has ended."""
+    file = run_lock.state_folder(name) / _CONTROLLER_ID
+    if file.exists() and (queued := queue().get(number := file.read_text())):
+        return number, queued
+    return None
+
+
+def submit_controller(
+    name: str, cluster: ClusterSettings, command: Sequence[str], started_in: Path, log: Path
+) -> str:
+    """Has `command` run as a job, for as many of the cluster's time limits as it takes."""
+    if (earlier := controller_job(name)) or run_lock.has_controller(name):
+        how = f" as SLURM job {earlier[0]}" if earlier else ""
+        raise InputError(f"The run {name!r} is already at work{how}. See `doc2lora-lab status`.")
+    minutes = cluster.controller_minutes or cluster.max_minutes
+    resources: dict[str, Resource] = {
+        "slurm_partition": cluster.controller_partition or cluster.partition,
+        "slurm_account": cluster.account,
+        "qos": cluster.qos,
+        "mem_mb": min(8000, cluster.max_memory_mb),
+        "runtime": minutes,
+    }
+    script = _CONTROLLER_SCRIPT.format(
+        variable=run_lock.COMMAND_VARIABLE, command_id=uuid.uuid4().hex, command=shlex.join(command)
+    )
+    for folder in (log.parent, run_lock.state_folder(name)):
+        folder.mkdir(parents=True, exist_ok=True)
+    answer = ask(
+        *("sbatch", "--parsable", f"--job-name=doc2lora-lab-{name}", "--export=ALL"),
+        *("--requeue", f"--signal=B:USR1@{min(120, 20 * minutes)}", "--open-mode=append"),
+        f"--output={str(log.absolute()).replace('%', '%%')}",
+        f"--chdir={started_in}",
+        f"--cpus-per-task={min(2, cluster.threads)}",
+        *options_for(resources),
+        script=script,
+    )
+    number = answer.strip().partition(";")[0]
+    (run_lock.state_folder(name) / _CONTROLLER_ID).write_text(number)
+    return number
