@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
+from itertools import chain, pairwise
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.models.devices import is_out_of_memory
+from doc2lora_lab.models.devices import fetch, is_out_of_memory
 from doc2lora_lab.progress import say
 
 T = TypeVar("T")
@@ -83,13 +84,17 @@ def embed_in_batches(
     token_budget = {"cuda": 32_768, "cpu": 1_024}.get(device.type, 8_192)
     lengths = [len(ids) + extra_tokens for ids in texts]
     points = torch.empty(len(texts), *shape, dtype=torch.float32)
-    for rows, batch in run_batches(
-        lambda rows: embed([texts[row] for row in rows]), lengths, token_budget
-    ):
-        if not batch.isfinite().all():
+
+    def begin(rows: list[int]) -> Callable[[], Tensor]:
+        return fetch(embed([texts[row] for row in rows]).reshape(len(rows), *shape))
+
+    # A GPU works on the next batch while this one is checked and copied.
+    batches: Iterator[Any] = chain(run_batches(begin, lengths, token_budget), [None])
+    for (rows, result), _ in pairwise(batches):
+        if not (batch := result()).isfinite().all():
             raise InputError(
                 "Embedding gave NaN or infinity. Use bfloat16 or float32 if this was float16; "
                 "otherwise the model's files are damaged, so download them again."
             )
-        points[rows] = batch.reshape(len(rows), *shape).to("cpu", torch.float32)
+        points[rows] = batch.float()
     return points

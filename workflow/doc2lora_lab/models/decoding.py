@@ -10,11 +10,16 @@ from transformers.cache_utils import DynamicCache, DynamicLayer
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.batching import pad
+from doc2lora_lab.models.devices import send
 
 # Dropping rows copies the cache and the adapters, so it waits until this share has finished.
 _SHARE_WORTH_DROPPING = 1 / 8
 _PREFIX_WORTH_SHARING = 16
 _PLACES_RESERVED = 16
+# A GPU stands still while the host reads its tokens, so finished rows run on for a few steps.
+_TOKENS_BETWEEN_WAITS = 8
+_MOST_TOKENS = 131_072
+_OVERFLOWED = -1
 
 
 class RowHooks(Protocol):
@@ -51,7 +56,7 @@ def greedy(
         "use_cache": True,
         # An index, not the count 1: given a strided slice, torch copies the whole frozen output
         # matrix once for every row.
-        "logits_to_keep": torch.tensor([-1], device=model.device),
+        "logits_to_keep": send(torch.tensor([-1]), model.device),
     }
 
     # The padding then lies behind the prefix, where a sliding window would count it.
@@ -65,32 +70,66 @@ def greedy(
 
     replies: list[list[int]] = [[] for _ in prompts]
     in_batch = replies
-    for _ in range(max_new_tokens):
+    unread: list[Tensor] = []
+    at_once = 1 if model.device.type == "cpu" else _TOKENS_BETWEEN_WAITS
+    for count in range(1, max_new_tokens + 1):
         best, tokens = model(
             inputs_embeds=inputs, attention_mask=mask, position_ids=positions, **options
         ).logits.max(-1)
-        if not best.isfinite().all():
-            raise InputError(
-                f"Decoding overflowed in {model.dtype}. Use bfloat16 or float32, and points of "
-                "about the size that embedding gives."
-            )
-        for reply, token in zip(in_batch, tokens[:, 0].tolist(), strict=True):
-            if not reply or reply[-1] not in end_ids:
-                reply.append(token)
-        unfinished = [row for row, reply in enumerate(in_batch) if reply[-1] not in end_ids]
-        if not unfinished:
-            break
-        if len(unfinished) <= (1 - _SHARE_WORTH_DROPPING) * len(in_batch):
-            in_batch = [in_batch[row] for row in unfinished]
-            rows = torch.tensor(unfinished, device=model.device)
-            tokens, mask, positions = tokens[rows], mask[rows], positions[rows]
-            cache.reorder_cache(rows)
-            if hooks:
-                hooks.keep(rows)
+        unread.append(tokens.masked_fill(~best.isfinite(), _OVERFLOWED))
+        if len(unread) == at_once or count == max_new_tokens:
+            for reply, new in zip(in_batch, torch.cat(unread, 1).tolist(), strict=True):
+                _extend(reply, new, end_ids, model.dtype)
+            unread.clear()
+            unfinished = [row for row, reply in enumerate(in_batch) if reply[-1] not in end_ids]
+            if not unfinished:
+                break
+            if len(unfinished) <= (1 - _SHARE_WORTH_DROPPING) * len(in_batch):
+                in_batch = [in_batch[row] for row in unfinished]
+                rows = send(torch.tensor(unfinished), model.device)
+                tokens, mask, positions = tokens[rows], mask[rows], positions[rows]
+                cache.reorder_cache(rows)
+                if hooks:
+                    hooks.keep(rows)
         inputs = model.get_input_embeddings()(tokens)
         mask = nn.functional.pad(mask, (0, 1), value=True)
         positions = positions[:, -1:] + 1
     return replies
+
+
+def _extend(reply: list[int], new: list[int], end_ids: Collection[int], dtype: torch.dtype) -> None:
+    """What follows an end token counts for nothing."""
+    for token in new:
+        if reply and reply[-1] in end_ids:
+            return
+        if token == _OVERFLOWED:
+            raise InputError(
+                f"Decoding overflowed in {dtype}. Use bfloat16 or float32, and points of "
+                "about the size that embedding gives."
+            )
+        reply.append(token)
+
+
+def batch_limits(model: Any) -> tuple[int, int]:
+    """The most tokens, replies included, and the most rows to decode at once.
+
+    On a GPU the cache may take half of what the weights leave. That depends on the card and not
+    on what is free just now, so the same job makes the same batches.
+    """
+    if model.device.type != "cuda":
+        return 16_384, 128
+    memory = torch.cuda.get_device_properties(model.device).total_memory
+    return cache_budget(model, memory), 256
+
+
+def cache_budget(model: Any, memory: int) -> int:
+    """How many tokens' keys and values fit in half of the `memory` that the weights leave."""
+    config = model.config.get_text_config()
+    heads = config.num_attention_heads
+    size = getattr(config, "head_dim", None) or config.hidden_size // heads
+    values = 2 * config.num_hidden_layers * getattr(config, "num_key_value_heads", heads) * size
+    left = memory - sum(weight.nbytes for weight in model.parameters())
+    return max(1, min(_MOST_TOKENS, left // 2 // (values * model.dtype.itemsize)))
 
 
 def _shared_prefix(prompts: Sequence[Tensor]) -> int:
@@ -111,6 +150,8 @@ class _ReservedLayer(DynamicLayer):
 
     keys: Tensor
     values: Tensor
+    # Or transformers would ask the device at every step whether the mask can be left out.
+    is_compileable = True
 
     def __init__(self) -> None:
         super().__init__()

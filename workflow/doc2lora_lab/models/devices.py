@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+from collections.abc import Callable
 from functools import cache
 
 import torch
@@ -64,3 +65,22 @@ def is_out_of_memory(error: BaseException) -> bool:
     if isinstance(error, torch.AcceleratorError):
         return getattr(error, "error_code", None) == _CUDA_ERROR_MEMORY_ALLOCATION
     return isinstance(error, torch.OutOfMemoryError)
+
+
+def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """A copy on the device. A plain `to` would first wait for all that a GPU has yet to do."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
+
+
+def fetch(tensor: torch.Tensor) -> Callable[[], torch.Tensor]:
+    """Begins a copy to the CPU. The result waits for it, but not for work that was queued later."""
+    if tensor.device.type != "cuda":
+        return tensor.cpu
+    copy, arrived = tensor.to("cpu", non_blocking=True), torch.cuda.Event()
+    arrived.record(torch.cuda.current_stream(tensor.device))
+
+    def result() -> torch.Tensor:
+        arrived.synchronize()
+        return copy
+
+    return result

@@ -15,8 +15,8 @@ from transformers import AutoModelForCausalLM
 from doc2lora_lab.errors import InputError, first_line
 from doc2lora_lab.models import hub, pretrained
 from doc2lora_lab.models.batching import pad, run_batches
-from doc2lora_lab.models.decoding import RowHooks, greedy
-from doc2lora_lab.models.devices import choose_device, choose_dtype
+from doc2lora_lab.models.decoding import RowHooks, batch_limits, greedy
+from doc2lora_lab.models.devices import choose_device, choose_dtype, send
 from doc2lora_lab.models.protocols import Message
 from doc2lora_lab.models.vocabularies import warn_of_other_ids
 
@@ -119,8 +119,8 @@ class LanguageModel:
     def embeddings(self, prompt: Prompt) -> Tensor:
         """The input of block 0, [T, H]."""
         if isinstance(prompt, Tensor):
-            return prompt.to(self.device, self.dtype)
-        ids = torch.tensor(prompt, dtype=torch.long, device=self.device)
+            return send(prompt, self.device).to(self.dtype)
+        ids = send(torch.tensor(prompt, dtype=torch.long), self.device)
         return self.model.get_input_embeddings()(ids)
 
     def read(
@@ -171,9 +171,8 @@ class LanguageModel:
             raise InputError(f"max_new_tokens must be at least 1, not {max_new_tokens}.")
         lengths = [len(prompt) + max_new_tokens for prompt in prompts]
         self._check_fits(max(lengths, default=0))
-        token_budget, max_rows = (131_072, 256) if self.device.type == "cuda" else (16_384, 128)
         replies: dict[int, list[int]] = {}
-        for rows, ids in run_batches(decode, lengths, token_budget, max_rows):
+        for rows, ids in run_batches(decode, lengths, *batch_limits(self.model)):
             replies.update(zip(rows, ids, strict=True))
         return [replies[row] for row in range(len(prompts))]
 

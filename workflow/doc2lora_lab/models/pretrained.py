@@ -14,6 +14,8 @@ from doc2lora_lab.models.devices import is_out_of_memory
 
 # What damaged weights raise, or weights of other sizes than their config's.
 LOAD_ERRORS = (OSError, ValueError, RuntimeError, EOFError, SafetensorError, pickle.UnpicklingError)
+OWN_KERNELS = {"use_kernels": False}
+"""On a GPU, transformers would fetch code from Hugging Face, which fails on a compute node."""
 
 
 def read_config(folder: Path) -> Any:
@@ -36,6 +38,7 @@ def read_model(
             device_map=device,
             trust_remote_code=False,
             output_loading_info=True,
+            **OWN_KERNELS,
             **options,
         )
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)

@@ -50,7 +50,7 @@ class TextEncoder:
 
         from doc2lora_lab.models.attention import tune_for_cpu
         from doc2lora_lab.models.devices import choose_device, choose_dtype
-        from doc2lora_lab.models.pretrained import LOAD_ERRORS
+        from doc2lora_lab.models.pretrained import LOAD_ERRORS, OWN_KERNELS
 
         if prompt is not None and prompt_name is not None:
             raise InputError(f"Give {model} a prompt or a prompt_name, not both.")
@@ -62,7 +62,7 @@ class TextEncoder:
                 str(folder),
                 device="cpu",
                 local_files_only=True,
-                model_kwargs={"dtype": precision},
+                model_kwargs={"dtype": precision, **OWN_KERNELS},
             )
         except LOAD_ERRORS as error:
             if _needs_own_code(folder):

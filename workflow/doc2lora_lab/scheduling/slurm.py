@@ -22,9 +22,12 @@ _OPTIONS = {
     "runtime": "time",
     **{name: name for name in ("qos", "constraint", "gres")},
 }
-# Shortly before its time is up, the job goes back into the queue and carries on from there.
+# Shortly before its time is up, SLURM sends USR1. The controller then leaves its jobs running, and
+# goes back into the queue. If it is cancelled, it cancels them, as after Ctrl-C.
 _CONTROLLER_SCRIPT = """#!/bin/bash
-trap 'scontrol requeue $SLURM_JOB_ID; wait' USR1
+set -m
+trap 'kill -KILL -- -$!; scontrol requeue $SLURM_JOB_ID; sleep 60' USR1
+trap 'kill -INT -- -$!; wait' TERM
 (
     # The workflow's jobs would inherit them.
     unset $(compgen -e SLURM_ | grep -vx SLURM_CONF)

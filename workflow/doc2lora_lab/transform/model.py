@@ -27,9 +27,9 @@ class Transform(nn.Module):
         generator = self.generator.double()
         return torch.linalg.matrix_exp(generator - generator.T)
 
-    def channel_map(self) -> Tensor:
-        """C = R · diag(σ)."""
-        return skew_exp(self.generator - self.generator.T) * self.log_sigma.exp()
+    def channel_map(self, angle: float | None = None) -> Tensor:
+        """C = R · diag(σ). `angle` is as in `skew_exp`."""
+        return skew_exp(self.generator - self.generator.T, angle) * self.log_sigma.exp()
 
     def forward(self, v: Tensor) -> Tensor:
         rotated = v.double() @ self.rotation()

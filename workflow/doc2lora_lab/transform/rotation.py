@@ -13,11 +13,18 @@ _TERMS = 12
 """At a norm of 1, the first term left out is 2e-9: below float32's precision."""
 
 
-def skew_exp(skew: Tensor) -> Tensor:
-    """By scaling and squaring, with the Taylor series summed four terms at a time."""
+def largest_angle(square: Tensor) -> Tensor:
+    """A bound on it, from a skew matrix's square. It is far tighter than its own 1-norm."""
+    return torch.linalg.matrix_norm(square.detach(), 1).sqrt()
+
+
+def skew_exp(skew: Tensor, angle: float | None = None) -> Tensor:
+    """By scaling and squaring, with the Taylor series summed four terms at a time.
+
+    A caller that knows a bound on the largest `angle` saves a wait for the device.
+    """
     square = skew @ skew
-    # For a skew matrix this bounds the largest angle, and far more tightly than its own 1-norm.
-    angle = torch.linalg.matrix_norm(square.detach(), 1).sqrt().item()
+    angle = largest_angle(square).item() if angle is None else angle
     halvings = max(math.frexp(angle)[1], 0)
     x, x2 = skew * 0.5**halvings, square * 0.25**halvings
     powers = [torch.eye(len(x), dtype=x.dtype, device=x.device), x, x2, x2 @ x]

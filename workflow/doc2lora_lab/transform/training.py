@@ -1,6 +1,8 @@
 """Trains g_θ with InfoNCE on citation tuples (appendix C)."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +11,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.models.devices import keep_freed_memory
+from doc2lora_lab.models.devices import keep_freed_memory, send
 from doc2lora_lab.progress import Progress
 from doc2lora_lab.store.files import atomic
 from doc2lora_lab.transform.model import Transform
 from doc2lora_lab.transform.recipe import Recipe
+from doc2lora_lab.transform.rotation import largest_angle
+
+_STEPS_BETWEEN_WAITS = 50
+"""A GPU stands still while the host reads a number from it."""
 
 
 def info_nce(parts: Iterable[Tensor], temperature: float) -> Tensor:
@@ -35,9 +41,11 @@ def info_nce(parts: Iterable[Tensor], temperature: float) -> Tensor:
     return functional.cross_entropy(logits, torch.arange(len(logits), device=logits.device))
 
 
-def _adapted(transform: Transform, pooled: Tensor, average_layers: bool) -> Iterator[Tensor]:
+def _adapted(
+    transform: Transform, pooled: Tensor, average_layers: bool, angle: float | None
+) -> Iterator[Tensor]:
     """g_θ of a batch's pooled points [4 · batch, layers, channels], in parts for `info_nce`."""
-    channel_map, shape = transform.channel_map(), (4, len(pooled) // 4, -1)
+    channel_map, shape = transform.channel_map(angle), (4, len(pooled) // 4, -1)
     if average_layers:
         yield (transform.weigh_layers(pooled.float(), average=True) @ channel_map).view(shape)
         return
@@ -74,15 +82,26 @@ def train(
     losses = _resume(checkpoint, transform, optimiser)
     last = min(stop_after or recipe.steps, recipe.steps)
     progress = Progress(f"Training {name}", last - len(losses))
-    for step in range(len(losses), last):
+    is_cpu, unread = device.type == "cpu", []
+    # Adam moves an entry by about its learning rate at most, and an angle by the width times that.
+    drift = 2 * recipe.learning_rate * _STEPS_BETWEEN_WAITS * len(transform.generator)
+    angle = None if is_cpu else _angle(transform).item() + drift
+
+    def read(step: int) -> Tensor:
         # Seeded by the step, so that a resumed run draws what an undisturbed one does.
         drawn = np.random.default_rng([recipe.seed, step]).integers(
             0, len(tuples), recipe.batch_size
         )
+        batch = torch.from_numpy(pooled(tuples[drawn].T.ravel()))
+        return batch if is_cpu else batch.pin_memory()
+
+    steps = range(len(losses), last)
+    batches = map(read, steps) if is_cpu else _read_ahead(read, steps)
+    for step, batch in zip(steps, batches, strict=True):
         optimiser.zero_grad()
         try:
-            vectors = torch.from_numpy(pooled(tuples[drawn].T.ravel())).to(device)
-            loss = info_nce(_adapted(transform, vectors, recipe.average_layers), recipe.temperature)
+            parts = _adapted(transform, send(batch, device), recipe.average_layers, angle)
+            loss = info_nce(parts, recipe.temperature)
             loss.backward()
         except torch.OutOfMemoryError as error:
             raise InputError(
@@ -91,16 +110,39 @@ def train(
                 f"set `transform.batch_size_by_space` below {recipe.batch_size}."
             ) from error
         optimiser.step()
-        if not all(parameter.isfinite().all() for parameter in transform.parameters()):
+        unread.append(loss.detach())
+        saves = (step + 1) % checkpoint_every == 0
+        if not (is_cpu or saves or step + 1 in (last, len(losses) + _STEPS_BETWEEN_WAITS)):
+            continue
+        is_finite = torch.stack([p.isfinite().all() for p in transform.parameters()]).all()
+        measures = [is_finite.float(), *([] if is_cpu else [_angle(transform)])]
+        values = torch.stack([*unread, *measures]).tolist()
+        if not values[len(unread)]:
             raise InputError(
-                f"Training {name} diverged at step {step + 1:,}. Lower `transform.learning_rate` "
+                f"Training {name} diverged by step {step + 1:,}. Lower `transform.learning_rate` "
                 "or raise `transform.temperature`."
             )
-        losses.append(loss.item())
-        progress.advance(note=f"loss {losses[-1]:.3f}")
-        if len(losses) % checkpoint_every == 0:
+        angle = None if is_cpu else values[-1] + drift
+        losses += values[: len(unread)]
+        progress.advance(len(unread), note=f"loss {losses[-1]:.3f}")
+        unread.clear()
+        if saves:
             _save(checkpoint, transform, optimiser, losses)
     return transform.cpu().requires_grad_(False), losses
+
+
+@torch.no_grad()
+def _angle(transform: Transform) -> Tensor:
+    skew = transform.generator - transform.generator.T
+    return largest_angle(skew @ skew)
+
+
+def _read_ahead(read: Callable[[int], Tensor], steps: range) -> Iterator[Tensor]:
+    """Each step's batch. The next is read from the disk while this one is at work."""
+    with ThreadPoolExecutor(1) as reader:
+        for current, _ in pairwise(chain((reader.submit(read, step) for step in steps), [None])):
+            assert current
+            yield current.result()
 
 
 def _save(

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.batching import embed_in_batches
+from doc2lora_lab.models.devices import send
 from doc2lora_lab.models.language_model import LanguageModel
 from doc2lora_lab.models.points import (
     check_choice,
@@ -131,7 +132,7 @@ class _Patch:
         for row, vector, following in zip(states, self._vectors, self._following, strict=True):
             if vector.any():
                 end = len(row) - following
-                row[end - self._slots : end] = vector.to(row)
+                row[end - self._slots : end] = send(vector, row.device)
         return states, *inputs[1:]
 
     def keep(self, rows: Tensor) -> None:

@@ -16,7 +16,7 @@ from doc2lora_lab.models import hub, pretrained, weights
 from doc2lora_lab.models.adapters import RowAdapters, attach_adapters
 from doc2lora_lab.models.baselines.t2l_hypernetwork import FILES, Hypernetwork, read_settings
 from doc2lora_lab.models.batching import embed_in_batches, pad
-from doc2lora_lab.models.devices import choose_device
+from doc2lora_lab.models.devices import choose_device, send
 from doc2lora_lab.models.language_model import LanguageModel
 from doc2lora_lab.models.points import (
     check_choice,
@@ -142,7 +142,7 @@ class TextToLora:
         return model.generate(ids, max_new_tokens, lambda rows: self._attach(points[rows]))
 
     def _embed_batch(self, texts: list[list[int]]) -> Tensor:
-        ids, mask = pad([torch.tensor(ids, device=self._device) for ids in texts], "right")
+        ids, mask = pad([send(torch.tensor(ids), self._device) for ids in texts], "right")
         first = self._encoder[0](input_ids=ids, attention_mask=mask).last_hidden_state[:, 0]
         x = math.sqrt(first.shape[1]) * unit_rows(first)
         if self._stage != "encoder":
