@@ -7,6 +7,7 @@ from doc2lora_lab.scheduling import snakemake_internals
 
 min_version("9.27")
 GIVEN = snakemake_internals.command_line(workflow)
+snakemake_internals.let_rules_inherit_localrule()
 
 # Configs are merged, so with the default always loaded every run would inherit its corpus.
 if not GIVEN.config_files:

@@ -134,3 +134,11 @@ def test_no_untested_minor_release_is_admitted(name):
         True,
         False,
     ]
+
+
+def test_rules_that_need_the_network_stay_on_the_submit_host(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with snakemake_internals._workflow([PAPER.with_name("demo.yaml")], {}) as workflow:
+        local = workflow._workflow._localrules
+    assert {"fetch_model", "ask_endpoints", "generate_with_endpoint", "render_table"} < local
+    assert not {"embed", "generate", "score", "read_table"} & local

@@ -69,8 +69,8 @@ class StandIn(TorchFunctionMode):
             if lands_here := _is_cuda(asked):
                 kwargs["device"] = CPU
             if name in ("tensor", "as_tensor", "new_tensor") and lands_here != bool(here):
-                self.wait()
-                result = func(*args, **kwargs).clone()
+                if (result := func(*args, **kwargs).clone()).numel():
+                    self.wait()
                 return _mark(result) if lands_here else result
         if lands_here and kwargs.get("generator") is not None:
             raise DeviceError(f"{name} was given a generator of the CPU")

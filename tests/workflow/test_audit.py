@@ -315,3 +315,25 @@ def test_a_folder_without_a_run_is_refused(tmp_path):
 def test_the_papers_graph_audits_clean(tiny):
     report = audit_files(tiny)
     assert (report.findings, report.unused) == ([], [])
+
+
+def listing(folder):
+    return {path: path.lstat().st_mtime_ns for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize("names", [("backup 2026", "run"), ("results", "theirs")])
+def test_a_copy_is_audited_under_any_name_and_nothing_is_written(small, monkeypatch, names):
+    shutil.rmtree(small.folder / ".snakemake")
+    damaged = flip(shards(small)[0] / "vectors.npy").parent.relative_to(small.folder)
+    results = (small.folder / "results").rename(small.folder / names[0])
+    copy = (results / "run").rename(results / names[1])
+    monkeypatch.chdir(small.folder.parent)
+    before = listing(small.folder)
+    report = json.loads(command("audit", copy, "--json").stdout)
+    assert [(item["path"], item["state"]) for item in report["findings"]] == [
+        (damaged.as_posix(), "corrupt")
+    ]
+    assert report["notes"] == [f"Paths are those of its records: results/run is {copy}."]
+    with pytest.raises(InputError, match="is a copy"):
+        command("audit", copy, "--repair")
+    assert listing(small.folder) == before

@@ -161,3 +161,11 @@ def test_a_run_ends_by_itself_on_a_day_when_everything_goes_wrong(tmp_path, pyth
     assert sum("JobState=PREEMPTED" in line for line in ours) == 1
     assert not [line for line in ours if "TimeLimit=02:00:00" in line], "an attempt was used"
     assert "No findings" in command(*COMMAND, "audit")
+
+
+def test_the_smoke_test_is_one_job_on_a_gpu(tmp_path, python, endpoint):
+    write_traced_run(tmp_path, python, endpoint, cluster=CLUSTER)
+    command = [*COMMAND, "check", "--config", "config.yaml", "--smoke"]
+    report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert report.returncode == 0 and "answers a second" in report.stdout, report
+    assert {call["CUDA_VISIBLE_DEVICES"] for call in calls(tmp_path, "embed")} in ({"0"}, {"1"})

@@ -8,6 +8,7 @@ from doc2lora_lab.audit.runs import Run
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.runner.bundled import MANIFEST
 from doc2lora_lab.runner.layout import RESULTS, STORE
+from doc2lora_lab.runner.provenance import mark_unfinished
 from doc2lora_lab.store.files import atomic
 from doc2lora_lab.store.journals import Journal
 from doc2lora_lab.store.rechecks import new_place_aside
@@ -25,6 +26,8 @@ def repair(run: Run, report: Report) -> None:
     paths = [*sorted({*bad, *outputs}), *sorted(job.path for job in redone)]
     if not any(path.exists() for path in paths):
         return
+    for job in redone:
+        mark_unfinished(job.path, job.record)
     folder = new_place_aside(STORE)
     for path in paths:
         if path.exists():

@@ -9,18 +9,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from doc2lora_lab.audit.copies import as_original
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.revisions import holding
 from doc2lora_lab.runner.kept_config import KEPT_CONFIG, kept_commits
 from doc2lora_lab.runner.layout import RESULTS
 from doc2lora_lab.runner.provenance import FORMAT, RECORDS, Contents, migrated
 from doc2lora_lab.store.artefacts import UNREADABLE, read_versioned
-from doc2lora_lab.store.files import digest_of, sha256_of
+from doc2lora_lab.store.files import digest_of, read_json, sha256_of
 from doc2lora_lab.store.receipts import read_receipt
 
 REPORT = "report"
 PRODUCTS = ("tables", "figures", REPORT)
 """The folders of what people read."""
+_OWN_FOLDERS = (*PRODUCTS, "corpora", "models", "embeddings", "scores", "summaries")
 
 
 @dataclass(eq=False)
@@ -66,8 +68,9 @@ class Job:
 class Run:
     """Its paths start at the working directory, which must be the current one."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, copy: Path | None = None) -> None:
+        """`copy` is where it really lies, if `folder` is only a link to there."""
+        self.folder, self.copy = folder, copy
         self.unreadable: list[Path] = []
         self.jobs: list[Job] = []
         self.makers: dict[str, Job] = {}
@@ -106,7 +109,7 @@ class Run:
 
     def beside(self) -> list["Run"]:
         """The other runs that share its store."""
-        return [Run(folder) for folder in _runs_in(Path(RESULTS)) if folder != self.folder]
+        return [Run(folder) for folder in runs_in(Path(RESULTS)) if folder != self.folder]
 
     def _records(self) -> Iterator[tuple[Path, dict[str, Any]]]:
         for path in sorted((self.folder / RECORDS).glob("[!.]*.json")):
@@ -122,23 +125,36 @@ class Run:
 def opened(given: Path | None) -> Iterator[Run]:
     """A run, from within its working directory. Given that directory or none, the latest run."""
     start = Path(os.path.abspath(given or "."))  # noqa: PTH100 (results/ is often a link)
-    found = [start] if (start / RECORDS).is_dir() else _runs_in(start) + _runs_in(start / RESULTS)
+    found = [start] if (start / RECORDS).is_dir() else runs_in(start) + runs_in(start / RESULTS)
     if not found:
         raise InputError(
             f"There is no run with a finished job in {start}. Give a folder such as results/demo."
         )
     folder = max(found, key=_last_started)
-    if folder.parent.name != RESULTS:
-        raise InputError(f"A run lies in a folder named {RESULTS}. Rename {folder.parent}.")
-    with contextlib.chdir(folder.parents[1]):
-        run = Run(Path(RESULTS, folder.name))
-        if run.jobs and not any(map(run.holds, run.makers)):
-            raise InputError(f"{folder} was renamed. Give it the `name` of its config again.")
+    name, home = _recorded_name(folder), folder.parents[1]
+    is_copy = folder.parts[-2:] != (RESULTS, name) or not os.access(home, os.W_OK)
+    with (
+        as_original(folder, name) if is_copy else contextlib.nullcontext(home) as workdir,
+        contextlib.chdir(workdir),
+    ):
+        run = Run(Path(RESULTS, name), folder if is_copy else None)
         with holding(kept_commits(run.folder)):
             yield run
 
 
-def _runs_in(results: Path) -> list[Path]:
+def _recorded_name(folder: Path) -> str:
+    """The run's name when its jobs ran. Only downloads and scans are written outside its folder."""
+    for path in sorted((folder / RECORDS).glob("[!.]*.json")):
+        with contextlib.suppress(*UNREADABLE):
+            record = read_json(path)
+            if record.pop("sha256") == digest_of(record):
+                for parts in (Path(output).parts for output in record["outputs"]):
+                    if len(parts) > 3 and parts[0] == RESULTS and parts[2] in _OWN_FOLDERS:
+                        return parts[1]
+    return folder.name
+
+
+def runs_in(results: Path) -> list[Path]:
     return sorted(records.parent for records in results.glob(f"*/{RECORDS}"))
 
 

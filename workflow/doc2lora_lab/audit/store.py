@@ -1,7 +1,7 @@
 """Everything in the store, and whether it is what the run's receipts name."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +18,8 @@ from doc2lora_lab.store.journals import HEADER, Journal, checksum_of
 Entry = dict[str, Any]
 """What a receipt says of an artefact or a journal."""
 
-_KEY = "[0-9a-f]" * 64
-_UNFINISHED = "unfinished"
+KEY = "[0-9a-f]" * 64
+UNFINISHED = "unfinished"
 _UNUSED = "no run refers to it"
 
 
@@ -57,7 +57,8 @@ class StoreCheck:
 
         used = {folder_of(e) for other in run.beside() for j in other.jobs for e in entries_of(j)}
         used |= self._claims.keys()
-        for folder in sizes.keys() - used - set(self._points_behind(used)):
+        parts = {folder: manifest["parts"] for folder, manifest in self.manifests.items()}
+        for folder in sizes.keys() - used - set(points_behind(used, parts)):
             if (item := self.items[folder]).state == State.OK:
                 item.state, item.detail, item.harmless = State.ORPHANED, _UNUSED, True
 
@@ -67,11 +68,11 @@ class StoreCheck:
             if kind.is_file():
                 self.items[kind] = stray(kind, STORE.root.name)
             for path in sorted(kind.iterdir()) if kind.is_dir() and kind != STORE.locks else ():
-                if kind.name == _UNFINISHED or path.name.startswith(".partial-"):
+                if kind.name == UNFINISHED or path.name.startswith(".partial-"):
                     item = self._add(path, size_of([path]))
                     item.state, item.harmless = State.ORPHANED, True
                     item.detail = "a job is at work on it, or was killed"
-                elif path.is_dir() and path.match(_KEY):
+                elif path.is_dir() and path.match(KEY):
                     yield path
                 elif not path.name.startswith("."):
                     self.items[path] = stray(path, _group(path))
@@ -118,17 +119,18 @@ class StoreCheck:
             if path.name not in expected and not path.name.startswith("."):
                 self.items[path] = stray(path, _group(folder))
 
-    def _points_behind(self, used: Iterable[Path]) -> Iterator[Path]:
-        """No receipt names the stored sums of members. The generations made from them do."""
-        wanted = {
-            digest_of([parts["model"], parts["request"].get(role)])
-            for folder in used
-            if "request" in (parts := self.manifests.get(folder, {}).get("parts", {}))
-            for role in ("members", "match")
-        }
-        for folder, manifest in self.manifests.items():
-            if digest_of([manifest["parts"].get(key) for key in ("model", "members")]) in wanted:
-                yield folder
+
+def points_behind(used: Iterable[Path], parts: Mapping[Path, dict[str, Any]]) -> Iterator[Path]:
+    """No receipt names the stored sums of members. The generations made from them do."""
+    wanted = {
+        digest_of([own["model"], own["request"].get(role)])
+        for folder in used
+        if "request" in (own := parts.get(folder, {}))
+        for role in ("members", "match")
+    }
+    for folder, own in parts.items():
+        if digest_of([own.get(key) for key in ("model", "members")]) in wanted:
+            yield folder
 
 
 def _is_journal(folder: Path) -> bool:

@@ -3,14 +3,16 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from doc2lora_lab.check.findings import Finding, ok, problem
+from doc2lora_lab.check.findings import Finding, ok, problem, warning
 from doc2lora_lab.check.forecast import room_for
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models import hub
 from doc2lora_lab.settings.models.base import Model
 
+_SMALL_QUOTA_MB = 5000
 
-def check_models(models: Mapping[str, Model]) -> Iterator[Finding]:
+
+def check_models(models: Mapping[str, Model], on_cluster: bool = False) -> Iterator[Finding]:
     from huggingface_hub.constants import HF_HUB_CACHE
 
     users: dict[hub.Source, list[str]] = {}
@@ -32,7 +34,15 @@ def check_models(models: Mapping[str, Model]) -> Iterator[Finding]:
     if users:
         yield ok(f"{at_hand} at hand, and {len(downloads)} that can be downloaded.")
     if downloads:
-        yield room_for("Downloads", sum(downloads.values()) / 1e6, Path(HF_HUB_CACHE))
+        megabytes, cache = sum(downloads.values()) / 1e6, Path(HF_HUB_CACHE)
+        yield room_for("Downloads", megabytes, cache)
+        # A quota does not show in the free space, and each file system has its own way to ask.
+        in_home = cache.resolve().is_relative_to(Path.home().resolve())
+        if on_cluster and in_home and megabytes > _SMALL_QUOTA_MB:
+            yield warning(
+                "That is in your home folder, whose quota may be smaller. Check it, or set HF_HOME "
+                "to a folder that the compute nodes see too."
+            )
 
 
 def check_environments(models: Mapping[str, Model]) -> Iterator[Finding]:

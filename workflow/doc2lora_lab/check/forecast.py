@@ -11,6 +11,7 @@ from doc2lora_lab.corpora.bucket_index import INDEX, count_papers, read_digests
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.hub import is_at_hand
 from doc2lora_lab.runner.layout import RESULTS
+from doc2lora_lab.scheduling.rates import rate_of
 from doc2lora_lab.scheduling.snakemake_internals import PlannedJob
 from doc2lora_lab.scheduling.workloads import Workload, may_need_gpu, stored_megabytes, workload
 from doc2lora_lab.settings.models.base import Model
@@ -64,6 +65,21 @@ class Forecast:
         kind = "need a GPU" if requested else "run a model on this machine"
         more = f", and {perhaps:,} more if their inputs come out changed" if perhaps else ""
         yield ok(f"{counted(len(self.jobs), 'job')} to run. {certain:,} of them {kind}{more}.")
+
+    def hours(self) -> Iterator[Finding]:
+        """Of embedding, which takes nearly all of a large run's time."""
+        seconds, unmeasured = Counter[str](), set()
+        for job, load in self._loads:
+            if job.step == "stages.embed.embed" and load.gpu:
+                name = job.given["wildcards"]["space"]
+                if (rate := rate_of(self._settings.spaces[name])) and rate.reading:
+                    seconds[rate.device] += round(self._lacks(job, load) / rate.reading)
+                else:
+                    unmeasured.add(name)
+        more = f" Not measured: {', '.join(sorted(unmeasured))}." if unmeasured else ""
+        for device, total in (+seconds).items():
+            time = f"{total / 3600:,.1f} hours" if total > 5400 else f"{total / 60:.0f} minutes"
+            yield ok(f"At the measured rates, embedding takes about {time} on one {device}.{more}")
 
     def recomputations(self) -> Iterator[Finding]:
         if doubted := [load.unchecked for _, load in self._loads if load.unchecked]:

@@ -8,21 +8,25 @@ from typing import Any
 from doc2lora_lab.check.access import check_environments, check_models
 from doc2lora_lab.check.dry_run import planned_jobs
 from doc2lora_lab.check.endpoints import check_endpoints
-from doc2lora_lab.check.findings import Finding, counted, ok, problem
+from doc2lora_lab.check.findings import Finding, counted, ok, problem, warning
 from doc2lora_lab.check.forecast import Forecast
 from doc2lora_lab.check.inputs import check_inputs
 from doc2lora_lab.check.slurm import check_slurm
+from doc2lora_lab.check.smoke import try_models
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.revisions import holding
 from doc2lora_lab.runner.kept_config import kept_commits
 from doc2lora_lab.runner.layout import RESULTS
+from doc2lora_lab.scheduling.rates import measured_rates
 from doc2lora_lab.scheduling.resources import JobResources
 from doc2lora_lab.settings.cluster import ClusterSettings
 from doc2lora_lab.settings.loading import load_settings
 from doc2lora_lab.settings.run import Settings
 
 
-def findings(config: Mapping[str, Any], slurm: bool) -> Iterator[tuple[str, Iterable[Finding]]]:
+def findings(
+    config: Mapping[str, Any], slurm: bool, smoke: bool = False
+) -> Iterator[tuple[str, Iterable[Finding]]]:
     """By topic, for a run in the current folder."""
     settings = load_settings(config)
     slurm = slurm or settings.cluster != ClusterSettings()
@@ -31,6 +35,10 @@ def findings(config: Mapping[str, Any], slurm: bool) -> Iterator[tuple[str, Iter
         yield "Inputs", list(check_inputs(settings)) or [ok("All that the config names are there.")]
     if slurm:
         yield "SLURM", check_slurm(settings.cluster, job_resources.requests_gpus)
+    if smoke:
+        yield "Smoke test", try_models(config, slurm)
+    elif slurm and job_resources.requests_gpus:
+        yield "Torch", _check_torch()
     with TemporaryDirectory() as scratch, holding(kept_commits(Path(RESULTS, settings.name))):
         try:
             jobs = planned_jobs(config, settings, Path(scratch))
@@ -45,14 +53,36 @@ def findings(config: Mapping[str, Any], slurm: bool) -> Iterator[tuple[str, Iter
         models = forecast.needed_models()
         if models and not slurm:
             yield "Device", _check_device(settings, job_resources)
-        yield "Models", check_models(models)
+        yield "Models", check_models(models, slurm)
         yield "Environments", check_environments(models)
         yield "Endpoints", check_endpoints(settings, forecast)
-        yield "Jobs", [*forecast.gpu_jobs(job_resources.requests_gpus), *forecast.recomputations()]
+        yield (
+            "Jobs",
+            [
+                *forecast.gpu_jobs(job_resources.requests_gpus),
+                *forecast.hours(),
+                *forecast.recomputations(),
+            ],
+        )
         yield "Disk", forecast.disk()
 
 
+def _check_torch() -> Iterator[Finding]:
+    """A login node cannot tell whether the build suits the compute nodes' GPUs and driver."""
+    import torch
+
+    build = f"torch {torch.__version__} is built for CUDA {torch.version.cuda}"
+    tried = {rate.device for rate in measured_rates().values() if rate.torch == torch.__version__}
+    if not (torch.version.cuda or torch.version.hip):
+        yield warning(f"torch {torch.__version__} is built without CUDA, so GPU jobs would fail.")
+    elif gpus := sorted(tried - {"CPU"}):
+        yield ok(f"{build}, and has run on {', '.join(gpus)}.")
+    else:
+        yield warning(f"{build}, and has not met this cluster's GPUs. Add --smoke to try it.")
+
+
 def _check_device(settings: Settings, job_resources: JobResources) -> Iterator[Finding]:
+    from doc2lora_lab.check.trials import describe_device
     from doc2lora_lab.models.devices import choose_device
 
     try:
@@ -67,5 +97,6 @@ def _check_device(settings: Settings, job_resources: JobResources) -> Iterator[F
         )
     elif device.type == "cuda":
         yield ok(f"Models run on {counted(job_resources.local_gpus, 'GPU')}, one job on each.")
+        yield ok(describe_device(settings.device))
     else:
         yield ok(f"Models run on the {device.type.upper()}.")

@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from doc2lora_lab.cli.audit import audit
+from doc2lora_lab.cli.audit import audit, collect_garbage
 from doc2lora_lab.cli.bundle import bundle
 from doc2lora_lab.cli.check import check
 from doc2lora_lab.cli.embed import embed
@@ -34,6 +34,7 @@ app = typer.Typer(
 app.command(cls=RunCommand)(run)
 app.command()(status)
 app.command()(audit)
+app.command("gc")(collect_garbage)
 app.add_typer(bundle, name="bundle")
 app.command()(check)
 app.command()(inspect)

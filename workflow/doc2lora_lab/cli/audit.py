@@ -1,16 +1,18 @@
-"""`doc2lora-lab audit`: is every file of a run what its records say?"""
+"""`doc2lora-lab audit` and `gc`: is every file what its records say, and is it still needed?"""
 
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import chdir, nullcontext
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from doc2lora_lab.cli.options import config_files
+from doc2lora_lab.cli.options import Workdir, config_files
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.rendering.escaping import terminal
 
 if TYPE_CHECKING:
     from doc2lora_lab.audit.report import Item, Report
@@ -61,7 +63,14 @@ def audit(
 
     # What a job is writing looks like damage, so the lock covers the audit too.
     with opened(run_dir) as run, at_rest(run.folder.name) if repair else nullcontext():
+        if repair and run.copy:
+            raise InputError(
+                f"{run.copy} is a copy, or cannot be written. To repair it, copy it to "
+                f"{run.folder} in a folder of your own, with its store beside it."
+            )
         report = auditing.audit(run, configs, recompute)
+        if run.copy:
+            report.notes.append(f"Paths are those of its records: {run.folder} is {run.copy}.")
         if repair:
             repairing.repair(run, report)
     if as_json:
@@ -69,6 +78,51 @@ def audit(
     else:
         print("\n".join([*_table(report), "", *_verdict(report)]))
     raise typer.Exit(1 if report.findings else 0)
+
+
+class Kept(StrEnum):
+    PAID = "paid"
+    SET_ASIDE = "set-aside"
+
+
+def collect_garbage(
+    delete: Annotated[bool, typer.Option("--delete", help="Delete what is listed.")] = False,
+    also: Annotated[
+        list[Kept] | None,
+        typer.Option(help="Include endpoints' verdicts and replies, or what was set aside."),
+    ] = None,
+    workdir: Workdir = Path(),
+) -> None:
+    """List what no run under results/ uses. With --delete, free its space."""
+    from rich.filesize import decimal
+
+    from doc2lora_lab.audit import garbage
+    from doc2lora_lab.runner.layout import RESULTS
+    from doc2lora_lab.runner.run_lock import collecting
+
+    if not (workdir / RESULTS).is_dir():
+        raise InputError(f"There is no folder {RESULTS} in {workdir.absolute()}.")
+    verb = "Deleted" if delete else "Can be deleted"
+    groups: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    with chdir(workdir), collecting() if delete else nullcontext():
+        for item in garbage.find_unused():
+            heading = verb
+            if item.kept_for:
+                heading = f"Kept, because {item.kept_for}"
+            elif item.group and item.group not in (also or []):
+                heading = f"Kept, unless you add `--also {item.group}`"
+            elif delete:
+                garbage.delete(item)
+            groups[heading][item.what].append(item.size)
+    for heading in sorted(groups):
+        print(f"{heading}:")
+        for what, sizes in groups[heading].items():
+            print(terminal(f"{decimal(sum(sizes)):>12}  {what} ({len(sizes):,})"))
+    total = decimal(sum(map(sum, groups.get(verb, {}).values())))
+    if verb not in groups:
+        print("There is nothing to delete.")
+    else:
+        print(f"Freed {total}." if delete else f"Nothing was deleted. `--delete` frees {total}.")
 
 
 def _table(report: "Report") -> Iterator[str]:
@@ -98,6 +152,7 @@ def _verdict(report: "Report") -> Iterator[str]:
     if unused := report.unused:
         size = decimal(sum(item.size for item in unused))
         yield f"{len(unused):,} orphans ({size}) are left from earlier settings or jobs. No fault."
+        yield "`doc2lora-lab gc` shows which of them can be deleted."
     count = len(report.findings)
     yield f"{count:,} finding{'s' * (count > 1)}." if count else "No findings."
     if report.set_aside:

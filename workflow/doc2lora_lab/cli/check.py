@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from doc2lora_lab.cli.options import Configs, Workdir, config_files
+from doc2lora_lab.rendering.escaping import terminal
 
 
 def check(
@@ -16,8 +17,12 @@ def check(
     slurm: Annotated[
         bool, typer.Option("--slurm", help="Check for SLURM even if the config has no `cluster`.")
     ] = False,
+    smoke: Annotated[
+        bool,
+        typer.Option("--smoke", help="Download each model, and try it here or in one short job."),
+    ] = False,
 ) -> None:
-    """Say what is missing and what a run would cost. Downloads no model and spends nothing."""
+    """Say what is missing and what a run would cost. It asks no endpoint that costs money."""
     from doc2lora_lab.check.findings import counted
     from doc2lora_lab.check.report import findings
     from doc2lora_lab.settings.config_files import read_configs
@@ -25,9 +30,9 @@ def check(
     merged, levels = read_configs(config_files(config or [Path("demo")])), Counter[str]()
     workdir.mkdir(parents=True, exist_ok=True)
     with contextlib.chdir(workdir):
-        for topic, found in findings(merged, slurm):
+        for topic, found in findings(merged, slurm, smoke):
             for number, (level, text) in enumerate(dict.fromkeys(found)):
-                print(f"{'' if number else topic:<14}{level:<9}{text}", flush=True)
+                print(terminal(f"{'' if number else topic:<14}{level:<9}{text}"), flush=True)
                 levels[level] += 1
     verdict = "Not ready" if levels["problem"] else "Ready to run"
     tally = ", ".join(counted(levels[level], level) for level in ("problem", "warning"))

@@ -31,7 +31,6 @@ class Recorder:
         self._outputs = [path for name in given["outputs"] for path in named[name]]
         read = [path for name in named if name not in given["outputs"] for path in named[name]]
         self._path = record_path(stamp.parents[1], self._outputs)
-        self._path.unlink(missing_ok=True)
         self._started = time.time(), time.process_time()
         self._job = read_json(stamp) | {
             "stamp": stamp.name,
@@ -39,12 +38,29 @@ class Recorder:
             "files": {name: list(map(portable, paths)) for name, paths in named.items()},
             "inputs": {portable(p): checksum(p) for p in [*read, *map(Path, given["unnamed"])]},
         }
+        mark_unfinished(self._path, self._job)
+        self._path.unlink(missing_ok=True)
 
     def finish(self) -> None:
         written = [path for output in self._outputs for path in _with_companions(output)]
         outputs, (started, cpu) = {portable(p): contents(p) for p in written}, self._started
         times = {"started": started, "cpu_seconds": round(time.process_time() - cpu, 2)}
         write_record(self._path, self._job | times, outputs)
+        _unfinished(self._path).unlink(missing_ok=True)
+
+
+def mark_unfinished(record: Path, job: Mapping[str, Any]) -> None:
+    """Until such a job has finished, no receipt says what it has made or found in the store."""
+    if "receipt" in job.get("files", {}):
+        write_json(_unfinished(record), {key: job.get(key) for key in ("step", "job", "files")})
+
+
+def unfinished_jobs(run: Path) -> list[dict[str, Any]]:
+    return list(map(read_json, (run / RECORDS).glob(_unfinished(Path("*")).name)))
+
+
+def _unfinished(record: Path) -> Path:
+    return record.with_name(f".unfinished-{record.stem}")
 
 
 def record_path(run: Path, outputs: list[Path]) -> Path:

@@ -3,6 +3,7 @@ and pyproject.toml admits only the releases that those tests have passed on.
 """
 
 import contextlib
+import functools
 import io
 import json
 import logging
@@ -58,6 +59,20 @@ def prefer_rule(workflow: Any, name: str) -> None:
     """To every other rule, as a `ruleorder` for each would."""
     for other in workflow.rules:
         workflow.ruleorder(name, other.name)
+
+
+@functools.cache
+def let_rules_inherit_localrule() -> None:
+    """`use rule ... with:` overwrites `localrule` with its default, unlike other directives."""
+    from snakemake.ruleinfo import RuleInfo
+
+    initialise = RuleInfo.__init__
+
+    def leaving_it_unset(self: Any, *arguments: Any, **more: Any) -> None:
+        initialise(self, *arguments, **more)
+        self.localrule = None
+
+    RuleInfo.__init__ = leaving_it_unset
 
 
 def lift_default_rate_limit(workflow: Any) -> None:

@@ -16,6 +16,8 @@ from doc2lora_lab.corpora.bucket_index import count_papers, read_digests
 from doc2lora_lab.corpora.openalex.layout import find_snapshot
 from doc2lora_lab.methods.plans import members_file
 from doc2lora_lab.runner.layout import STORE
+from doc2lora_lab.scheduling.rates import rate_of
+from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.settings.models.judges import JudgeSettings, JudgingSettings
 from doc2lora_lab.settings.models.methods import MethodSettings
 from doc2lora_lab.settings.models.spaces import SpaceSettings
@@ -38,6 +40,10 @@ from doc2lora_lab.transform.recipe import Recipe
 _BASE_MB, _BASE_MINUTES = 4000, 60
 # GPU seconds for each GB of weights: a 4B model reads 6 papers, or answers 1 request, a second.
 _READING, _ANSWERING = 0.02, 0.12
+_MARGIN = 2
+"""On a measured rate, for a slower node or longer texts."""
+_LONGEST_ANSWER = 4
+"""An abstract, in answers of the length that was measured."""
 _COMPRESSED_TEXT_BYTES = 400
 _MOST_CACHED_MB = 32_000
 _PACS_NODES = 30
@@ -103,16 +109,29 @@ def _left(sized: Sequence[tuple[Artefact, int]], code: str | None) -> tuple[int,
     return missing, sum(items for artefact, items in sized if code and unchecked([artefact], code))
 
 
+def loading_megabytes(weights: float) -> float:
+    """Weights pass through main memory, and may double on their way to float32."""
+    return _BASE_MB + 2 * weights
+
+
 def _running(
-    model: Path, items: int, doubted: int, seconds_per_gb: float, extra_mb: float = 0
+    record: Path,
+    model: Model | None,
+    left: tuple[int, int],
+    read: float = 0,
+    answered: float = 0,
+    extra_mb: float = 0,
 ) -> Workload:
-    if not items + doubted:
+    """`left` is what `_left` gives. The job reads so many texts, and answers so many requests."""
+    if not sum(left):
         return Workload()
-    weights = read_json(model).get("megabytes", 0)
-    # Weights pass through main memory, and may double on their way to float32.
-    memory = _BASE_MB + 2 * weights + extra_mb
-    minutes = _BASE_MINUTES + seconds_per_gb * weights / 1000 / 60
-    return Workload(True, memory, minutes, items, doubted)
+    weights = read_json(record).get("megabytes", 0)
+    reading, answering = _READING * weights / 1000, _ANSWERING * weights / 1000
+    if rate := rate_of(model):
+        reading = _MARGIN / rate.reading if rate.reading else reading
+        answering = _MARGIN * _LONGEST_ANSWER / rate.answering if rate.answering else answering
+    minutes = _BASE_MINUTES + (read * reading + answered * answering) / 60
+    return Workload(True, loading_megabytes(weights) + extra_mb, minutes, *left)
 
 
 def _vector_megabytes(receipts: Sequence[str | Path]) -> float:
@@ -156,7 +175,7 @@ def _embed(
     # A shard is copied twice on its way to the disk; a chunk of texts has its full tensors.
     extra = 3 * stored_megabytes(embedding, per_shard) + 4 * min(per_shard, 1024)
     doubted = round(per_shard * len(unchecked(shards, embed_code(embedding))))
-    return _running(model, papers, doubted, (papers + doubted) * _READING, extra)
+    return _running(model, embedding.space, (papers, doubted), papers + doubted, extra_mb=extra)
 
 
 def _fit(recipe: Recipe, min_tuples: int, tuples: Path, embeddings: list[Path]) -> Workload:
@@ -183,7 +202,7 @@ def _compare_pooling(
     artefact, texts = sampled(embedding, papers, seed, corpus, model)
     missing, doubted = _left([(artefact, len(texts))], pooling_code(embedding))
     most = missing + doubted
-    return _running(model, missing, doubted, most * _READING, 2 * most)
+    return _running(model, embedding.space, (missing, doubted), most, extra_mb=2 * most)
 
 
 def _generate(
@@ -198,8 +217,11 @@ def _generate(
     answers = [(artefact, 1) for _, artefact in generations_of(plan, model, method, part, parts)]
     missing, doubted = _left(answers, generate_code(space, standalone))
     members = members_file(plan).stat().st_size / _COMPRESSED_TEXT_BYTES / parts
-    seconds = (missing + doubted) * _ANSWERING + members * _READING
-    return _running(model, missing, doubted, seconds, 4 * min(members, 1024))
+    left, maker = (
+        (missing, doubted),
+        space or (standalone if isinstance(standalone, Model) else None),
+    )
+    return _running(model, maker, left, members, sum(left), 4 * min(members, 1024))
 
 
 def _assess(
@@ -209,7 +231,7 @@ def _assess(
 
     shards = shards_to_assess(max_tokens, plan, generations, model)
     missing, doubted = _left([(s, len(texts)) for s, texts in shards], assess_code(scorer))
-    return _running(model, missing, doubted, (missing + doubted) * _READING)
+    return _running(model, scorer, (missing, doubted), missing + doubted)
 
 
 def _ask_model(
@@ -221,7 +243,7 @@ def _ask_model(
         settings, judging.discipline, "cpu", model, read_questions(questions)
     )
     missing, doubted = len(cached.pending()), len(cached.unchecked(judge_code(settings)))
-    return _running(model, missing, doubted, (missing + doubted) * _ANSWERING)
+    return _running(model, settings, (missing, doubted), answered=missing + doubted)
 
 
 def _decode_means(model: Path) -> Workload:

@@ -1,0 +1,167 @@
+"""What no run in the current folder uses, and could therefore be deleted.
+
+Unlike the audit it reads no vectors. Whatever is in doubt is kept.
+"""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from doc2lora_lab.audit.reading import size_of
+from doc2lora_lab.audit.runs import Job, Run, runs_in
+from doc2lora_lab.audit.settings import written_stamps
+from doc2lora_lab.audit.store import KEY, UNFINISHED, folder_of, points_behind
+from doc2lora_lab.runner import run_lock
+from doc2lora_lab.runner.layout import DOWNLOADS, RESULTS, STORE
+from doc2lora_lab.runner.provenance import FORMAT, unfinished_jobs
+from doc2lora_lab.scheduling.activity import read_activity
+from doc2lora_lab.store import leases
+from doc2lora_lab.store.artefacts import MANIFEST, UNREADABLE, Artefact
+from doc2lora_lab.store.files import digest_of, read_json
+from doc2lora_lab.store.journals import HEADER
+
+PAID, SET_ASIDE = "paid", "set-aside"
+"""The groups that are deleted only if they are named."""
+_ANY_MODEL = "none"
+"""Stands for the model of what has none, such as g_θ."""
+_MAY_BE_PAID = ("verdicts", "generations")
+
+
+class Unused(NamedTuple):
+    path: Path
+    what: str
+    size: int
+    group: str = ""
+    kept_for: str = ""
+    """Why it may yet be needed, if it may."""
+
+
+def find_unused() -> list[Unused]:
+    runs = [Run(folder) for folder in runs_in(Path(RESULTS))]
+    dropped = [job for run in runs for job in _dropped_jobs(run)]
+    outputs = [Path(name) for job in dropped for name in job.outputs]
+    records = dict(_records(ignoring=set(outputs)))
+    parts = {folder: _parts(folder) for folder in sorted(STORE.root.glob(f"*/{KEY}"))}
+
+    entries = (
+        e for r in records.values() for key in ("artefacts", "journals") for e in r.get(key, [])
+    )
+    used = set(map(folder_of, entries))
+    used |= set(points_behind(used, parts))
+    wanted = {model: run for run in runs for model in _models_in_doubt(run, records)}
+    names = {
+        digest_of(r["identity"]): r["description"] for r in records.values() if "identity" in r
+    }
+    busy = _at_work()
+
+    found = []
+    for folder in parts.keys() - used:
+        model, kind = _model_of(parts[folder]), folder.parent.name
+        run = wanted.get(model)
+        what = "checkpoints" if kind == UNFINISHED else kind
+        if model != _ANY_MODEL:
+            what += f" of {names.get(model, 'a model that no run names')}"
+        group = PAID if kind in _MAY_BE_PAID and not _is_local(parts[folder]) else ""
+        kept_for = busy or (f"{run.folder} is unfinished, and may use it" if run else "")
+        found.append(Unused(folder, what, _size(folder), group, kept_for))
+    for path in STORE.root.glob("*/.partial-*"):
+        found.append(Unused(path, "what killed jobs left", _size(path), kept_for=busy))
+    for path in [*outputs, *(job.path for job in dropped)]:
+        what = "outputs of jobs that their config no longer has"
+        found.append(Unused(path, what, _size(path), kept_for=busy))
+    for path in Path(RESULTS, SET_ASIDE).glob("*"):
+        found.append(Unused(path, "what was set aside", _size(path), SET_ASIDE))
+    # Receipts before what they name, in case the deletion is interrupted.
+    return sorted(found, key=lambda item: (item.path.is_relative_to(STORE.root), item.path))
+
+
+def delete(item: Unused) -> None:
+    if item.path.is_relative_to(STORE.root) and item.path.match(KEY):
+        Artefact(item.path.parent.name, item.path, {}).discard()
+    elif item.path.is_dir() and not item.path.is_symlink():
+        shutil.rmtree(item.path)
+    else:
+        item.path.unlink(missing_ok=True)
+
+
+def _at_work() -> str:
+    """A job that is running may have found an artefact which it has yet to name in a receipt."""
+    if name := next(filter(run_lock.is_at_work, run_lock.names()), None):
+        return f"the run {name!r} is at work"
+    return "a command is at work in the store" if leases.holders(STORE.locks) else ""
+
+
+def _dropped_jobs(run: Run) -> Iterator[Job]:
+    """Those that the config no longer has, unless a table or a job that it does have reads them."""
+    asked = [(stamp["step"], stamp["job"]) for stamp in written_stamps(run).values()]
+
+    def is_dropped(job: Job) -> bool:
+        record = job.record
+        is_own = (
+            "stamp" in record and record["format"] == FORMAT and all(map(run.holds, job.outputs))
+        )
+        return is_own and (job.step, record["job"]) not in asked and not run.products([job])
+
+    needed = run.upstream(job for job in run.jobs if not (asked and is_dropped(job)))
+    return (job for job in run.jobs if job not in needed)
+
+
+def _records(ignoring: set[Path]) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """Every receipt and model record, also those that no job record vouches for."""
+    others = {STORE.root, Path(DOWNLOADS), Path(RESULTS, SET_ASIDE)}
+    for folder in set(Path(RESULTS).iterdir()) - others:
+        for path in set(folder.rglob("*.json")) - ignoring:
+            with suppress(*UNREADABLE):
+                text = path.read_bytes()
+                if any(key in text for key in (b'"artefacts"', b'"journals"', b'"identity"')):
+                    match json.loads(text):
+                        case {"artefacts": list()} | {"journals": list()} as receipt:
+                            yield path, receipt
+                        case {"identity": dict(), "description": str()} as model:
+                            yield path, model
+
+
+def _models_in_doubt(run: Run, records: dict[Path, dict[str, Any]]) -> set[str]:
+    """Of the jobs that have begun and have no receipt to show, whatever they have found or made."""
+    asked = [(stamp["step"], stamp["job"]) for stamp in written_stamps(run).values()]
+    jobs = [job.record for job in run.jobs if job.named("receipt") and not job.intact("receipt")]
+    jobs = [j for j in [*jobs, *unfinished_jobs(run.folder)] if (j["step"], j["job"]) in asked]
+    own = {path: r for path, r in records.items() if run.holds(path) and "identity" in r}
+    paths = {Path(name) for job in jobs for name in job["files"].get("model", [])}
+    # Of a run that was copied here, or that the first release made, it is not known.
+    if read_activity(run.folder.name) is None or run.unreadable:
+        paths = set(own)
+    elif not jobs:
+        return set()
+    if not paths <= own.keys():
+        return {_model_of(_parts(folder)) for folder in STORE.root.glob(f"*/{KEY}")}
+    return {_ANY_MODEL, *(digest_of(own[path]["identity"]) for path in paths)}
+
+
+def _parts(folder: Path) -> dict[str, Any]:
+    for name in (MANIFEST, HEADER):
+        with suppress(*UNREADABLE):
+            return dict(read_json(folder / name)["parts"])
+    return {}
+
+
+def _identity(parts: dict[str, Any]) -> dict[str, Any]:
+    return parts.get("made_by", parts).get("model") or parts.get("judge") or {}
+
+
+def _model_of(parts: dict[str, Any]) -> str:
+    return digest_of(_identity(parts)) if _identity(parts) else _ANY_MODEL
+
+
+def _is_local(parts: dict[str, Any]) -> bool:
+    """Whether a model with files of its own made it."""
+    return bool(_identity(parts).get("revisions"))
+
+
+def _size(path: Path) -> int:
+    with suppress(FileNotFoundError):  # A job has just renamed it.
+        return size_of([path])
+    return 0
