@@ -12,6 +12,7 @@ test: lint
 
 bench: .venv/installed
 	$(BIN)/python -m bench $(ARGS)
+	PYTHONPATH=tests $(BIN)/python -m bench.waits
 
 scale: .venv/installed
 	$(BIN)/python -m bench.scale $(ARGS)

@@ -129,7 +129,7 @@ def points_behind(used: Iterable[Path], parts: Mapping[Path, dict[str, Any]]) ->
         for role in ("members", "match")
     }
     for folder, own in parts.items():
-        if digest_of([own.get(key) for key in ("model", "members")]) in wanted:
+        if "members" in own and digest_of([own["model"], own["members"]]) in wanted:
             yield folder
 
 

@@ -65,6 +65,7 @@ def local_models(settings: Settings) -> dict[str, Model]:
         for section, models in sections.items()
         for name, model in models.items()
         if isinstance(model, Model) and model.uses_device and name not in settings.skip
+        if not getattr(model, "is_remote", False)
     }
 
 

@@ -117,7 +117,7 @@ def collect_garbage(
     for heading in sorted(groups):
         print(f"{heading}:")
         for what, sizes in groups[heading].items():
-            print(terminal(f"{decimal(sum(sizes)):>12}  {what} ({len(sizes):,})"))
+            print(f"{decimal(sum(sizes)):>12}  {terminal(what)} ({len(sizes):,})")
     total = decimal(sum(map(sum, groups.get(verb, {}).values())))
     if verb not in groups:
         print("There is nothing to delete.")

@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from doc2lora_lab.cli.options import Configs, Workdir, config_files
-from doc2lora_lab.rendering.escaping import terminal
 
 
 def check(
@@ -32,7 +31,7 @@ def check(
     with contextlib.chdir(workdir):
         for topic, found in findings(merged, slurm, smoke):
             for number, (level, text) in enumerate(dict.fromkeys(found)):
-                print(terminal(f"{'' if number else topic:<14}{level:<9}{text}"), flush=True)
+                print(f"{'' if number else topic:<14}{level:<9}{text}", flush=True)
                 levels[level] += 1
     verdict = "Not ready" if levels["problem"] else "Ready to run"
     tally = ", ".join(counted(levels[level], level) for level in ("problem", "warning"))
