@@ -50,13 +50,14 @@ def as_on_a_compute_node(monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
 
 
-def rehearse(work):
+def rehearse(work, never_waits_in=()):
     """What `work(device)` gives on the stand-in, which must be what it gives on the CPU."""
     expected = work("cpu")
     with stand_in_gpu() as gpu:
         found = work("cuda")
         assert all(part.device.type == "cpu" for part in found if torch.is_tensor(part))
     assert gpu.calls > 10
+    assert not [place for place in gpu.waits if place.startswith(never_waits_in)]
     for part, other in zip(found, expected, strict=True):
         if torch.is_tensor(part):
             torch.testing.assert_close(part, other, atol=1e-4, rtol=1e-4)
@@ -93,7 +94,13 @@ def test_spaces(files, name):
         z = space.embed(TEXTS)
         return z, space.pool(z), hasattr(space, "decode") and space.decode(z, PROMPTS, 10)
 
-    rehearse(work)
+    rehearse(work, never_waits_in="actpatch.py")
+
+
+def test_icae_s_prompts_leave_the_device_to_the_batch_that_is_decoded(files):
+    with stand_in_gpu():
+        model = SPACES["icae"](files, "cuda")
+        assert model._inputs(model.embed(TEXTS[:1]), PROMPTS[:1])[0].device.type == "cpu"
 
 
 def test_several_batches_in_bfloat16(files):
@@ -125,7 +132,8 @@ def test_chat_with_a_shared_opening_and_rows_that_end_early(files):
         turns = [[{"role": "user", "content": f"An opening in common. {n}"}] for n in range(12)]
         return chat.complete(turns, 24)
 
-    assert len(set(map(len, rehearse(work)))) > 2
+    # CUDA takes the rows to keep from the CPU too, but then waits for them in every layer.
+    assert len(set(map(len, rehearse(work, never_waits_in="cache_utils.py")))) > 2
 
 
 @pytest.mark.parametrize("kind", ["causal", "encoder_decoder"])
@@ -175,7 +183,9 @@ def test_d2l_small_is_trained_and_used(files, tmp_path):
         base_model=str(files["qwen3"]), front_end_model=str(files["encoder"]), **sizes
     )
     with stand_in_gpu():
-        write_small(loop.train(papers, recipe, tmp_path, "cuda"), tmp_path / "small.safetensors")
+        trained = loop.train(papers, recipe, tmp_path, "cuda")
+        assert trained.head.weight.device.type == "cpu"
+        write_small(trained, tmp_path / "small.safetensors")
 
     def work(device):
         model = Doc2Lora.load(tmp_path / "small.safetensors", device=device, **FULL)

@@ -16,8 +16,14 @@ import pytest
 from _pytest.runner import runtestprotocol
 
 REHEARSAL = Path(__file__).parents[1] / "models/test_gpu_rehearsal.py"
+_ONLY_FOR_MPS = "on CUDA, the tensor is there already"
+_SAVED = "safetensors copies it too"
 HARMLESS = {
-    "devices.py: tensor.to('cpu', non_blocking=True)": "the caller's next step copies it too",
+    "features.py: module.weight.data.to(device, torch.bfloat16)": _ONLY_FOR_MPS,
+    "features.py: rounded.to(model.device, model.dtype)": _ONLY_FOR_MPS,
+    "export.py: f[0].cpu()": _SAVED,
+    "model.py: p.detach().cpu()": _SAVED,
+    "initialisation.py: output[later].float().std(0).median().cpu()": "it goes back to the device",
 }
 """Places where CUDA too would give the same result, and why."""
 

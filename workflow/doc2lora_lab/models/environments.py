@@ -102,7 +102,8 @@ def _install(requirements: Path, folder: Path) -> None:
 def _lend_torch(folder: Path, requirements: Path) -> None:
     """Links to torch, and to what it needs that the environment has not pinned itself."""
     pinned = re.findall(r"^([\w.-]+)==", requirements.read_text("utf-8"), re.MULTILINE)
-    seen, pending, lent = {(canonicalize_name(name), "") for name in pinned}, [("torch", "")], {}
+    seen, pending = {(canonicalize_name(name), "") for name in pinned}, [("torch", "")]
+    lent: dict[str, Path] = {}
     while pending:
         name, extra = pending.pop()
         if (canonicalize_name(name), extra) in seen:

@@ -247,7 +247,7 @@ def _ask_model(
 
 
 def _decode_means(model: Path) -> Workload:
-    return _running(model, _PACS_NODES, 0, _PACS_NODES * _ANSWERING)
+    return _running(model, None, (_PACS_NODES, 0), answered=_PACS_NODES)
 
 
 def _read_corpus() -> Workload:
