@@ -1,6 +1,6 @@
 # The paper's corpora, models and settings. It needs GPUs, and the raw files named here:
 # docs/reference/openalex-aps.md says how to get them. Leave out what you lack, such as APS, with
-#   --config skip=physics
+#   --skip physics
 name: paper
 protocol: as_published  # `--config protocol=appendix` follows the paper's text instead.
 
@@ -16,6 +16,7 @@ corpora:
       scimago: {files: data/scimago.csv, area: "Economics, Econometrics and Finance"}
     anchors: [2008, 2012, 2016]
     topics: field
+    embed: used
     shards: 256
     jobs: 8
     published_counts: {eligible: 565475}
@@ -26,6 +27,7 @@ corpora:
       scimago: {files: data/scimago.csv, area: Psychology}
     anchors: [2008, 2012, 2016]
     topics: field
+    embed: used
     shards: 256
     jobs: 8
     published_counts: {eligible: 986800}
@@ -38,6 +40,7 @@ corpora:
       pacs: data/aps/pacs.csv
       last_year: 2020
     topics: journal
+    embed: used
     shards: 256
     jobs: 8
     published_counts: {papers: 644022, eligible: 644022, first_year: 1893, last_year: 2020}
@@ -60,26 +63,23 @@ spaces:
     label: SBERT
     kind: sentence_transformer
     model: sentence-transformers/all-mpnet-base-v2@e8c3b32edf5434bc2275fc9bab85f82640a19130
-    dtype: float32
+    dtype: float32  # It also picks members and pairs, and scores decodes. The others are `auto`.
   gte:
     label: GTE
     kind: sentence_transformer
     model: alibaba-nlp-community/gte-large-en-v1.5
-    dtype: float32
   embeddinggemma:  # Gated: accept its licence, then run `hf auth login`.
     label: EmbeddingGemma
     kind: sentence_transformer
     model: google/embeddinggemma-300m@57c266a740f537b4dc058e1b0cda161fd15afa75
     prompt_name: document
     max_tokens: 512
-    dtype: float32
   instructor:
     label: Instructor
     kind: sentence_transformer
     model: hkunlp/instructor-large@54e5ffb8d484de506e59443b07dc819fb15c7233
     prompt: "Represent the scientific paper abstract for retrieval: "
     pool_prompt: false
-    dtype: float32
   specter2: {label: SPECTER2, kind: specter2}
   specter:
     label: SPECTER

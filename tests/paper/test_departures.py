@@ -21,7 +21,7 @@ INERT = {
     *(f"archive.{key}" for key in ("url", "local_copy", "vectors", "compare")),
     *("openalex.snapshot", "openalex.jobs", "transform.checkpoint_every", "judging.max_calls"),
     *("labeling.hierarchy.note", "mixing.jobs", "prompts.jobs"),
-    *(f"corpora.{key}" for key in ("label", "shards", "jobs", "published_counts")),
+    *(f"corpora.{key}" for key in ("label", "embed", "shards", "jobs", "published_counts")),
     *(f"corpora.source.{key}" for key in ("scimago.files", "metadata", "citations", "pacs")),
     *(f"corpora.source.{key}" for key in ("folder", "url", "attribution")),
     *("spaces.label", "spaces.colour", "spaces.python", "methods.label", "methods.colour"),
@@ -100,6 +100,7 @@ def test_a_departure_is_named(key, value):
     "changes",
     [
         {"skip": ["physics", "icae", "d2l_gemma"]},
+        {"spaces": {"gte": {"dtype": "float32"}}, "corpora": {"physics": {"embed": "all"}}},
         {"spaces": {"d2l": {"checkpoint": "SakanaAI/doc-to-lora/qwen_4b_d2l/checkpoint-20000"}}},
         {"spaces": {"sbert": {"model": "sentence-transformers/all-mpnet-base-v2"}}},
         {"judges": {"gpt": {"model": "gpt-5.6-luna", "url": "https://host.invalid/v1"}}},

@@ -30,7 +30,7 @@ def write_tiny_paper(folder, endpoint):
     _write_field_corpora(folder / "data")
     for seed, subset in enumerate(SUBSETS):
         write_signatures(folder / "data/s2and", subset, seed)
-    small = {"shards": 2, "jobs": 1}
+    small = {"shards": 2, "jobs": 1, "embed": "all"}
     fields = [*SIGNAL, "training_pool"]
     limits = dict.fromkeys([*fields, *SUBSETS], _TOKENS)
     config = {
@@ -130,7 +130,8 @@ def _spaces(folder, limits):
         "specter": "bert",
     }
     for name, architecture in architectures.items():
-        spaces[name] = {"model": named(tiny_encoders.sentence_encoder(models / name, architecture))}
+        encoder = tiny_encoders.sentence_encoder(models / name, architecture)
+        spaces[name] = {"model": named(encoder), "dtype": "float32"}
     # The real instruction would use up a tiny model's positions.
     spaces["instructor"]["prompt"] = "task: "
     stand_in = named(tiny_encoders.stand_in_models(models / "stand-in"))

@@ -68,10 +68,11 @@ def server():
         mock.shutdown()
 
 
-def check(folder, server, *configs, **variables):
+def check(folder, server, *configs, skip="", **variables):
     own = {"HF_ENDPOINT": server.url, "HF_HOME": str(folder / "hub"), "XDG_CACHE_HOME": str(folder)}
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("HF_", "OPENROUTER"))}
     command = [sys.executable, "-m", "doc2lora_lab.cli", "check", "--workdir", folder]
+    command += ["--skip", skip]
     command += [argument for config in configs for argument in ("--config", config)]
     done = subprocess.run(command, capture_output=True, text=True, env=kept | own | variables)
     assert not done.stderr and done.returncode == ("Not ready" in done.stdout), done.stderr
@@ -115,8 +116,31 @@ def test_everything_that_the_paper_lacks_is_named_in_one_pass(tmp_path, server):
     total, heavy = map(int, re.search(r"(\d+) jobs to run\. (\d+) of them", report).groups())
     assert 100 < heavy < total < 1000
     assert re.search(r"Vectors will take about [3-6]\d\d\.\d GB", report)
+    assert re.search(r"Embedding will take at most about \d\d\.\d GPU hours", report), report
+    lacking = re.search(r"add `--skip (\S+)`", report)[1].split(",")
+    assert {"physics", "training_pool", "embeddinggemma", "keyllm", "gpt"} < set(lacking)
+    assert not {"d2l", "zbmath", "gte"} & set(lacking)
     assert all(path.startswith(("/api/", "/v1/models", "/v1/key")) for path in server.paths)
     assert not (tmp_path / "results").exists()
+
+
+@pytest.mark.slow
+def test_the_flag_that_it_prints_makes_the_papers_config_ready(tmp_path, server):
+    flag = re.search(r"add `--skip (\S+)`", check(tmp_path, server, "paper"))[1]
+    assert "Ready to run" in check(tmp_path, server, "paper", skip=flag)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("config", "expected"),
+    [
+        ("archive", ["about 224 MB", "The archive will take about 3", "no GPU is needed", "Ready"]),
+        ("pilot", ["about 224 MB", "Downloads will take", "Vectors will take", "0.6 GPU hours"]),
+    ],
+)
+def test_the_cheaper_configs_say_their_downloads_disk_and_hours(tmp_path, server, config, expected):
+    report = check(tmp_path, server, config)
+    assert [text for text in expected if text not in report] == [], report
 
 
 def test_only_a_change_that_moves_the_vectors_is_warned_of(tmp_path, python, endpoint, server):

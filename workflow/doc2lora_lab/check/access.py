@@ -30,7 +30,7 @@ def check_models(models: Mapping[str, Model], on_cluster: bool = False) -> Itera
             else:
                 downloads[source] = sum(hub.download_sizes(source).values())
         except InputError as error:
-            yield problem(f"{', '.join(dict.fromkeys(keys))}: {error}")
+            yield problem(f"{', '.join(dict.fromkeys(keys))}: {error}", keys)
     if users:
         yield ok(f"{at_hand} at hand, and {len(downloads)} that can be downloaded.")
     if downloads:

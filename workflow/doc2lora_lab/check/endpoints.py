@@ -49,7 +49,8 @@ def check_endpoints(settings: Settings, forecast: Forecast) -> Iterator[Finding]
             finding = warning(f"{finding.text} This matters if there is anything new to ask.")
         users.setdefault(finding, []).append(key)
     for finding, keys in users.items():
-        yield finding._replace(text=f"{', '.join(keys)}: {finding.text}")
+        text = f"{', '.join(keys)}: {finding.text}"
+        yield problem(text, keys) if finding.level == "problem" else finding._replace(text=text)
 
 
 def _calls(

@@ -69,13 +69,11 @@ class Forecast:
     def hours(self) -> Iterator[Finding]:
         """Of embedding, which takes nearly all of a large run's time."""
         seconds, unmeasured = Counter[str](), set()
-        for job, load in self._loads:
-            if job.step == "stages.embed.embed" and load.gpu:
-                name = job.given["wildcards"]["space"]
-                if (rate := rate_of(self._settings.spaces[name])) and rate.reading:
-                    seconds[rate.device] += round(self._lacks(job, load) / rate.reading)
-                else:
-                    unmeasured.add(name)
+        for name, papers in self.papers_to_embed():
+            if (rate := rate_of(self._settings.spaces[name])) and rate.reading:
+                seconds[rate.device] += round(papers / rate.reading)
+            else:
+                unmeasured.add(name)
         more = f" Not measured: {', '.join(sorted(unmeasured))}." if unmeasured else ""
         for device, total in (+seconds).items():
             time = f"{total / 3600:,.1f} hours" if total > 5400 else f"{total / 60:.0f} minutes"
@@ -110,6 +108,12 @@ class Forecast:
                     f"{cause}. Shards whose texts come out changed are embedded again: "
                     f"at most {count:,} vectors."
                 )
+
+    def papers_to_embed(self) -> Iterator[tuple[str, int]]:
+        """For each job that has some, its space and at most how many."""
+        for job, load in self._loads:
+            if job.step == "stages.embed.embed" and load.gpu:
+                yield job.given["wildcards"]["space"], self._lacks(job, load)
 
     def disk(self) -> Iterator[Finding]:
         needed, unknown, undrawn = 0.0, set(), set()

@@ -7,21 +7,26 @@ from doc2lora_lab.corpora.openalex.layout import find_snapshot
 from doc2lora_lab.corpora.sources import s2and_files
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.settings.corpora import S2andSource
+from doc2lora_lab.settings.openalex import WorksSource
 from doc2lora_lab.settings.run import Settings
 
 
 def check_inputs(settings: Settings) -> Iterator[Finding]:
+    corpora = {} if settings.from_archive else settings.active_corpora()
+    on_openalex = [f"corpora.{n}" for n, c in corpora.items() if isinstance(c.source, WorksSource)]
     for key, paths in settings.missing_inputs().items():
         for path in paths:
-            yield problem(f"{path} is missing ({key}).")
-    if (snapshot := settings.openalex.snapshot) and snapshot.exists():
+            yield problem(
+                f"{path} is missing ({key}).", on_openalex if key == "openalex" else [key]
+            )
+    if on_openalex and (snapshot := settings.openalex.snapshot) and snapshot.exists():
         try:
             found_snapshot = find_snapshot(snapshot)
             if not settings.openalex.sample:
                 found_snapshot.require_whole()
         except InputError as error:
-            yield problem(str(error))
-    for name, corpus in settings.active_corpora().items():
+            yield problem(str(error), on_openalex)
+    for name, corpus in corpora.items():
         source = corpus.source
         if isinstance(source, S2andSource) and source.folder and source.folder.exists():
             found = s2and_files.find_files(source.folder, source.subset, source.vectors)
@@ -30,4 +35,4 @@ def check_inputs(settings: Settings) -> Iterator[Finding]:
                 if part == s2and_files.VECTORS:
                     yield warning(f"{absent}, so no space can use its distributed vectors.")
                 else:
-                    yield problem(f"{absent}.")
+                    yield problem(f"{absent}.", [f"corpora.{name}"])

@@ -1,11 +1,12 @@
 """All the checks, in one pass."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from doc2lora_lab.check.access import check_environments, check_models
+from doc2lora_lab.check.costs import check_archive, check_hours
 from doc2lora_lab.check.dry_run import planned_jobs
 from doc2lora_lab.check.endpoints import check_endpoints
 from doc2lora_lab.check.findings import Finding, counted, ok, problem, warning
@@ -56,15 +57,17 @@ def findings(
         yield "Models", check_models(models, slurm)
         yield "Environments", check_environments(models)
         yield "Endpoints", check_endpoints(settings, forecast)
-        yield (
-            "Jobs",
-            [
-                *forecast.gpu_jobs(job_resources.requests_gpus),
-                *forecast.hours(),
-                *forecast.recomputations(),
-            ],
-        )
+        yield "Jobs", [*forecast.gpu_jobs(job_resources.requests_gpus), *forecast.recomputations()]
+        yield "Archive", check_archive(settings, forecast)
         yield "Disk", forecast.disk()
+        yield "Time", check_hours(settings, forecast)
+
+
+def is_enough_left(config: Mapping[str, Any], skipped: Collection[str]) -> bool:
+    """Whether a run would still have a corpus, and the space under study."""
+    settings = load_settings(config)
+    main = settings.benchmarks.main or next(iter(settings.spaces))
+    return main not in skipped and bool(settings.active_corpora().keys() - set(skipped))
 
 
 def _check_torch() -> Iterator[Finding]:

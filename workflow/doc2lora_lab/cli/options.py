@@ -1,7 +1,8 @@
 """Options that several commands share."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,6 +16,14 @@ Configs = Annotated[
         metavar="FILE",
         help="A config file, or a packaged one: demo, archive, pilot or paper. Later files "
         "override earlier ones. The default is demo.",
+    ),
+]
+Skip = Annotated[
+    str,
+    typer.Option(
+        metavar="NAMES",
+        help="Corpora, spaces, methods or judges to leave out, with commas between them.",
+        show_default=False,
     ),
 ]
 Workdir = Annotated[
@@ -34,3 +43,9 @@ def config_files(given: list[Path] | None) -> list[Path]:
             hint = " To set one key, write `run -- --config KEY=VALUE`." * ("=" in str(path))
             raise InputError(f"There is no config file {path}.{hint}")
     return [path.resolve() for path in files]
+
+
+def skipped(config: Mapping[str, Any], more: str) -> str:
+    """What a config skips itself, and then these names, as the value of its key `skip`."""
+    own = config.get("skip") or []
+    return ",".join([*map(str, own if isinstance(own, list) else [own]), more])

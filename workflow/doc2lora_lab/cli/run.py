@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from doc2lora_lab.cli.options import Configs, Workdir, config_files
+from doc2lora_lab.cli.options import Configs, Skip, Workdir, config_files, skipped
 from doc2lora_lab.progress import say
 from doc2lora_lab.resources import workflow_root
 
@@ -45,6 +45,7 @@ def run(
         list[str] | None, typer.Argument(help="Such as table2 or figure1. The default is all.")
     ] = None,
     config: Configs = None,
+    skip: Skip = "",
     workdir: Workdir = Path(),
     slurm: Annotated[bool, typer.Option("--slurm", help="Submit the jobs to SLURM.")] = False,
     as_job: Annotated[
@@ -57,11 +58,16 @@ def run(
     from doc2lora_lab.settings.config_files import read_configs
 
     files = config_files(config)
-    read_configs(files)  # Snakemake would answer a malformed one with a traceback.
+    merged = read_configs(files)  # Snakemake would answer a malformed one with a traceback.
+    passed_on = list(context.meta["snakemake"])
+    if skip:
+        # Snakemake heeds only one `--config`, so this joins the user's own.
+        passed_on += [] if "--config" in passed_on else ["--config"]
+        passed_on.insert(passed_on.index("--config") + 1, f"skip={skipped(merged, skip)}")
     if slurm or as_job:
         require_slurm()
     if as_job:
-        _submit(targets or [], files, workdir, context.meta["snakemake"])
+        _submit(targets or [], files, workdir, passed_on)
         return
     profile = workflow_root() / "workflow/profiles/slurm"
     # Snakemake keeps the last value of a repeated option, so the user's own come last.
@@ -72,7 +78,7 @@ def run(
         *("--directory", str(workdir.absolute())),
         *(["--profile", str(profile)] if slurm else ["--cores", "all"]),
         "--rerun-incomplete",
-        *context.meta["snakemake"],
+        *passed_on,
     ]
     _run_snakemake(arguments)
 

@@ -148,7 +148,7 @@ class CorpusSettings(Section):
     """Which of its embedded papers the benchmarks draw on."""
     template: Template | None = None
     """The text that every space is given, in place of its own template."""
-    embed: Literal["all", "used"] = "all"
+    embed: Inert[Literal["all", "used"]] = "all"
     """`used` leaves out the papers that neither a benchmark nor g_θ's training reads."""
     shards: Inert[PositiveInt] = 16
     """The pieces in which it is embedded, of which a killed job loses one. Aim at a few thousand

@@ -35,19 +35,17 @@ spaces:
     kind: sentence_transformer
     model: sentence-transformers/all-mpnet-base-v2
     dtype: float32
-  gte: {kind: sentence_transformer, model: alibaba-nlp-community/gte-large-en-v1.5, dtype: float32}
+  gte: {kind: sentence_transformer, model: alibaba-nlp-community/gte-large-en-v1.5}
   embeddinggemma:
     kind: sentence_transformer
     model: google/embeddinggemma-300m
     prompt_name: document
     max_tokens: 512
-    dtype: float32
   instructor:
     kind: sentence_transformer
     model: hkunlp/instructor-large
     prompt: 'Represent the scientific paper abstract for retrieval: '
     pool_prompt: false
-    dtype: float32
   specter2: {kind: specter2}
   specter:
     kind: sentence_transformer

@@ -1,0 +1,63 @@
+"""What the authors' archive takes to fetch, and how long the paper's models take to embed."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from doc2lora_lab.check.findings import Finding, amount, ok
+from doc2lora_lab.check.forecast import Forecast, room_for
+from doc2lora_lab.paper.archive import manifest
+from doc2lora_lab.paper.recognition import roles_of
+from doc2lora_lab.settings.run import Settings
+
+_TERAFLOP_A_PAPER = {
+    "d2l": 3.5,
+    "d2l_gemma": 2.0,
+    "d2l_mistral": 6.9,
+    "icae": 6.0,
+    "gte": 0.24,
+    "instructor": 0.19,
+    "embeddinggemma": 0.06,
+    "sbert": 0.05,
+    "specter2": 0.05,
+}
+"""By role, counted for a paper of 300 tokens."""
+# Half of an A100's nominal rates, in TFLOP a second.
+_IN_HALF_PRECISION, _IN_FLOAT32 = 156, 10
+
+
+def check_archive(settings: Settings, forecast: Forecast) -> Iterator[Finding]:
+    own, largest, kept = settings.archive, 0.0, 0.0
+    for job in (job for job in forecast.jobs if job.step == "paper.archive.fetching.fetch"):
+        tier = job.given["wildcards"]["tier"]
+        wanted = manifest.members(tier).items()
+        lacking = sum(
+            member.size for name, member in wanted if not (manifest.FOLDER / name).exists()
+        )
+        kept += lacking / 1e6
+        if lacking and not own.local_copy:
+            largest = max(largest, size := manifest.BUNDLE_MEGABYTES[tier])
+            yield ok(f"The authors' bundle `{tier}` is a download of about {amount(size)}.")
+    if kept:
+        yield room_for("The archive", largest + kept, Path(manifest.FOLDER))
+
+
+def check_hours(settings: Settings, forecast: Forecast) -> Iterator[Finding]:
+    """At the rates that `--smoke` has measured, or else by a count for the paper's models."""
+    if measured := list(forecast.hours()):
+        yield from measured
+        return
+    if settings.from_archive:
+        yield ok("No model runs, so no GPU is needed. The tables take a few minutes on two cores.")
+    roles, seconds = roles_of(settings)["spaces"], 0.0
+    for name, papers in forecast.papers_to_embed():
+        space = settings.spaces[name]
+        rate = (
+            _IN_FLOAT32 if (space.fixed_dtype or space.dtype) == "float32" else _IN_HALF_PRECISION
+        )
+        if name in roles:
+            seconds += papers * _TERAFLOP_A_PAPER.get(roles[name].name, 0) / rate
+    if seconds:
+        yield ok(
+            f"Embedding will take at most about {seconds / 3600:,.1f} GPU hours on an A100, by a "
+            "count of operations. Decoding and training are not counted."
+        )
