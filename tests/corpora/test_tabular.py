@@ -133,7 +133,7 @@ def test_a_list_needs_no_header(tmp_path):
         ("t.csv", 'id,title\n1,a\n2,"open\n3,b\n', "line 3: a quote mark"),
         ("t.csv", "title\né".encode("cp1252"), "Save it as UTF-8"),
         ("t.csv.gz", gzip.compress(b"title\na\n")[:-6], "cannot be read"),
-        ("t.json", json.dumps([{"title": "a"}], indent=1), "Convert it to JSON Lines"),
+        ("t.json", json.dumps([{"title": "a"}], indent=1)[:-2], "not valid JSON"),
         ("t.jsonl", '{"title": {"en": "a"}}', "line 1.*holds an object"),
         ("t.jsonl", '{"title": ' + "[" * 32 + "]" * 32 + "}", "nest over 32"),
         ("t.jsonl", "[" * 100_000, "nest over 32"),

@@ -20,7 +20,7 @@ def source_stamps(step, kind):
 
 def own_tables(wildcards):
     source = CORPORA[wildcards.corpus].source
-    return [source.papers, source.citations] if source.citations else [source.papers]
+    return [*source.files(), source.citations] if source.citations else source.files()
 
 
 def s2and_subset(wildcards):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.models.revisions import holding
+from doc2lora_lab.models.revisions import holding, pinned
 from doc2lora_lab.runner.kept_config import KEPT_REVISIONS, kept_commits
 from doc2lora_lab.runner.layout import RESULTS
 from doc2lora_lab.settings.base import ModelName
@@ -22,12 +22,13 @@ Need = Literal["vectors", "queries", "decoding", "adapters"]
 GIVEN = "(given)"
 """The name of a corpus, space or method that comes from the command line. No config can use it."""
 
+MINILM, SBERT = "sentence-transformers/all-MiniLM-L6-v2", "sentence-transformers/all-mpnet-base-v2"
 _ENCODER = {"kind": "sentence_transformer"}
 # Those of the config that `init` writes, so that its run finds their vectors in the store.
 _DEFAULT_SPACES = {
     "d2l": {"kind": "d2l", "label": "D2L-small"},
-    "minilm": _ENCODER | {"label": "MiniLM", "model": "sentence-transformers/all-MiniLM-L6-v2"},
-    "sbert": _ENCODER | {"label": "SBERT", "model": "sentence-transformers/all-mpnet-base-v2"},
+    "minilm": _ENCODER | {"label": "MiniLM", "model": pinned(MINILM)},
+    "sbert": _ENCODER | {"label": "SBERT", "model": pinned(SBERT)},
 }
 
 

@@ -1,5 +1,6 @@
 """The corpora that a config can name."""
 
+from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_serializer, model_validator
@@ -53,8 +54,8 @@ class ColumnSettings(Section):
 
 class TableSource(CorpusSource):
     kind: Literal["table"]
-    papers: InputPath
-    """The file of papers."""
+    papers: InputPath | Annotated[list[InputPath], Field(min_length=1)]
+    """The table or export of papers, or a list of them, whose duplicates are merged."""
     citations: InputPath | None = None
     """A table with a row for each citation."""
     columns: ColumnSettings = ColumnSettings()
@@ -71,6 +72,10 @@ class TableSource(CorpusSource):
     """The sheet of a workbook that holds the papers."""
     attribution: Inert[str] = ""
     """The data's credit, which is copied into the run's `ATTRIBUTION.md`."""
+
+    def files(self) -> list[Path]:
+        """Those of the papers."""
+        return self.papers if isinstance(self.papers, list) else [self.papers]
 
 
 class S2andSource(CorpusSource):

@@ -20,7 +20,8 @@ def read_motor_learning(wheel: Path, manifest: Path) -> None:
 
 
 def read_table(source: TableSource, tables: list[Path], manifest: Path) -> None:
-    papers, *citations = tables
+    count = len(source.files())
+    papers, citations = tables[:count], tables[count:]
     reading = read_own_papers(
         papers,
         manifest.parent,

@@ -1,7 +1,7 @@
-"""A corpus from a user's own table of papers, and perhaps one of citations."""
+"""A corpus from a user's own files of papers, and perhaps a table of citations."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +11,15 @@ import pyarrow as pa
 from doc2lora_lab.corpora.database import MEMORY_MB, database
 from doc2lora_lab.corpora.funnel import Funnel
 from doc2lora_lab.corpora.identifiers import bare_doi_sql
-from doc2lora_lab.corpora.own.columns import TableFormat, open_citations, open_papers, survey
+from doc2lora_lab.corpora.own.columns import (
+    OTHER_ID,
+    TableFormat,
+    open_all,
+    open_citations,
+    survey,
+    use_other_ids,
+)
+from doc2lora_lab.corpora.own.merging import merged
 from doc2lora_lab.corpora.own.records import CITATION, PAPER, citation_records, paper_records
 from doc2lora_lab.corpora.writer import write_corpus
 from doc2lora_lab.errors import InputError, SettingError
@@ -45,15 +53,20 @@ def _doi_in(column: str) -> str:
     return f"rtrim(regexp_extract({bare_doi_sql(column)}, '{doi}'), '.')"
 
 
-# Either end of a citation is a paper's id or, failing that, its DOI.
+# Either end of a citation is a paper's id or, failing that, its DOI or an id that it alone has.
 _CITATIONS = f"""
     CREATE TABLE resolved AS
-    WITH dois AS (SELECT doi, min(paper_id) AS paper_id FROM records WHERE doi != '' GROUP BY ALL)
-    SELECT file, ends.location,
+    WITH dois AS (SELECT doi, min(paper_id) AS paper_id FROM records WHERE doi != '' GROUP BY ALL),
+    others AS (
+        SELECT other, min(paper_id) AS paper_id
+        FROM (SELECT DISTINCT paper_id, unnest(other_ids) AS other FROM records)
+        GROUP BY ALL HAVING count(*) = 1
+    )
+    SELECT ends.file, ends.location,
            coalesce(a.paper_id, a_doi.paper_id, citing) AS citing,
-           coalesce(b.paper_id, b_doi.paper_id, cited) AS cited,
+           coalesce(b.paper_id, b_doi.paper_id, others.paper_id, cited) AS cited,
            coalesce(a.paper_id, a_doi.paper_id) IS NOT NULL AS citing_found,
-           coalesce(b.paper_id, b_doi.paper_id) IS NOT NULL AS cited_found
+           coalesce(b.paper_id, b_doi.paper_id, others.paper_id) IS NOT NULL AS cited_found
     FROM (
         SELECT *, {_doi_in("citing")} AS citing_doi, {_doi_in("cited")} AS cited_doi
         FROM (
@@ -65,6 +78,7 @@ _CITATIONS = f"""
     LEFT JOIN records b ON cited = b.paper_id
     LEFT JOIN dois a_doi ON citing_doi = a_doi.doi
     LEFT JOIN dois b_doi ON cited_doi = b_doi.doi
+    LEFT JOIN others ON cited = other
 """
 
 
@@ -78,7 +92,7 @@ class Reading(NamedTuple):
 
 
 def read_own_papers(
-    papers: Path,
+    papers: Path | Sequence[Path],
     folder: Path,
     *,
     citations: Path | None = None,
@@ -88,18 +102,26 @@ def read_own_papers(
 ) -> Reading:
     """Write the corpus into `folder`. Equal author names count as one person."""
     form, funnel = form or TableFormat(), Funnel()
-    table = open_papers(papers, form)
+    files = [papers] if isinstance(papers, Path) else list(papers)
+    tables = open_all(files, form)
     links = open_citations(citations, form) if citations else None
-    conventions = survey(table, form)
+    for table in tables:
+        use_other_ids(table)
+    rows: Iterator[dict[str, Any]] = chain(
+        *(paper_records(table, survey(table, form), funnel) for table in tables)
+    )
+    # A lone table's ids are its maker's word on which rows are one paper.
+    if len(tables) > 1 or tables[0].is_export:
+        rows = merged(rows, funnel)
     with database(folder, memory_mb // 2) as connection:
-        _store(connection, "records", PAPER, paper_records(table, conventions, funnel))
-        _drop_repeats(connection, papers, funnel)
+        _store(connection, "records", PAPER, rows)
+        _drop_repeats(connection, files[0], funnel)
         _store(
             connection, "links", CITATION, citation_records(links, funnel) if links else iter(())
         )
         connection.execute(_CITATIONS)
         if citations:
-            _check_ids_agree(connection, papers, citations)
+            _check_ids_agree(connection, files[0], citations)
         queries = {
             "papers": "SELECT paper_id, title, abstract, year, month, doi FROM records",
             "authorships": "SELECT paper_id, unnest(authors) AS author_id FROM records",
@@ -110,13 +132,17 @@ def read_own_papers(
             folder,
             {name: connection.sql(query) for name, query in queries.items()},
             funnel,
-            sources=[papers, citations] if citations else [papers],
+            sources=[*files, citations] if citations else files,
             attribution=attribution,
             memory_mb=memory_mb // 2,
         )
-    ignored = [name for name in table.header if name and name not in table.columns.values()]
-    columns = table.columns | (links.columns if links else {})
-    return Reading(manifest, columns, ignored, funnel.rejected())
+    ignored = dict.fromkeys(name for table in tables for name in table.unused())
+    names: dict[str, dict[str, None]] = {}
+    for table in [*tables, *filter(None, [links])]:
+        for field, name in table.columns.items():
+            names.setdefault("other ids" if field.startswith(OTHER_ID) else field, {})[name] = None
+    columns = {field: ", ".join(found) for field, found in names.items()}
+    return Reading(manifest, columns, list(ignored), funnel.rejected())
 
 
 def _store(
@@ -158,7 +184,7 @@ def _check_ids_agree(connection: duckdb.DuckDBPyConnection, papers: Path, citati
             SELECT file, location, citing AS id FROM resolved WHERE NOT citing_found
             UNION ALL SELECT file, location, cited FROM resolved WHERE NOT cited_found
         ) ends JOIN records ON ltrim(id, '0') = ltrim(paper_id, '0')
-        WHERE file = 'citations'
+        WHERE ends.file = 'citations'
         ORDER BY length(ends.location), ends.location, id LIMIT 1
     """).fetchall()
     if stripped:

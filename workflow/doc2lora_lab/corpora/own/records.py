@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from doc2lora_lab.corpora.funnel import Funnel
 from doc2lora_lab.corpora.identifiers import bare_doi
-from doc2lora_lab.corpora.own.columns import TOPIC, Conventions
+from doc2lora_lab.corpora.own.cleaning import without_markup, without_notice
+from doc2lora_lab.corpora.own.columns import OTHER_ID, TOPIC, Conventions
 from doc2lora_lab.corpora.readers.dates import YearMonth, month_of, year_month
 from doc2lora_lab.corpora.readers.lists import author_names, items, present
 from doc2lora_lab.corpora.readers.tabular import Cell, Record, Table
@@ -21,9 +22,10 @@ _TOPIC = pa.struct(
     {"scheme": pa.string(), "rank": pa.int32(), "topic": pa.string(), "key": pa.string()}
 )
 PAPER = pa.schema(
-    dict.fromkeys(["location", "digest", "paper_id", "title", "abstract", "doi"], pa.string())
+    dict.fromkeys(["file", "location", "digest"], pa.string())
+    | dict.fromkeys(["paper_id", "title", "abstract", "doi"], pa.string())
     | dict.fromkeys(["year", "month"], pa.int32())
-    | dict.fromkeys(["authors", "refs"], pa.list_(pa.string()))
+    | dict.fromkeys(["authors", "refs", "other_ids"], pa.list_(pa.string()))
     | {"topics": pa.list_(_TOPIC)}
 )
 CITATION = pa.schema(dict.fromkeys(["location", "citing", "cited"], pa.string()))
@@ -31,6 +33,8 @@ CITATION = pa.schema(dict.fromkeys(["location", "citing", "cited"], pa.string())
 # Old DOIs hold semicolons (10.1002/(sici)...3.0.co;2-x), which do not end a reference.
 _BETWEEN_REFERENCES = r"(?<!\.[cC][oO]);|[|\n]"
 _ONE_ID = re.compile(r"[^\s,;|\[]*")
+_SHORTEST_OTHER_ID = 6
+"""Shorter ones are row numbers, which would match references by chance."""
 _NUMBERED = re.compile(r"\d")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
 
@@ -43,10 +47,10 @@ def paper_records(
     for record in table.records(funnel, "rows"):
         title, abstract = record.text("title"), present(record.text("abstract"))
         authors = author_names(record.cells.get("authors", ""), conventions.author_separator)
-        if not title or (title.lower() in {"total", "totals"} and not abstract and not authors):
-            funnel.reject(
-                "rows", "totals row" if title else "no title", table.path.name, record.location
-            )
+        plain_title = without_markup(title)
+        if not plain_title or (title.lower() in {"total", "totals"} and not (abstract or authors)):
+            reason = "totals row" if plain_title else "no title"
+            funnel.reject("rows", reason, table.path.name, record.location)
             continue
         year, month = _when(record, conventions.day_first)
         written = {name: present(record.text(name)) for name in ("year", "month", "date")}
@@ -70,7 +74,16 @@ def paper_records(
         paper["paper_id"] = given or _digest([title, abstract, year, authors])
         paper["refs"] = _references(record.cells.get("references", ""), table, record)
         paper["topics"] = list(_topics(record, conventions))
-        yield paper | {"digest": _digest(paper), "location": record.location}
+        others = [record.text(name) for name in record.cells if name.startswith(OTHER_ID)]
+        # Cleaned last, so that a better rule for it changes no paper's id.
+        yield paper | {
+            "title": plain_title,
+            "abstract": present(without_notice(without_markup(abstract))),
+            "other_ids": [other for other in others if len(other) >= _SHORTEST_OTHER_ID],
+            "digest": _digest(paper),
+            "file": table.path.name,
+            "location": record.location,
+        }
     if undated > dated:
         raise SettingError(
             f"{table.path.name}, {example} is not a year or a date, like most in its column.",
@@ -135,7 +148,7 @@ def _when(record: Record, day_first: bool) -> YearMonth:
 def _topics(record: Record, conventions: Conventions) -> Iterator[dict[str, Any]]:
     keywords = items(record.cells.get("keywords", ""), conventions.keyword_separator)
     schemes = {
-        "journal": items([record.text("journal")], ""),
+        "journal": items([without_markup(record.text("journal"))], ""),
         "keyword": [keyword.lower() for keyword in keywords],
     }
     for name, cell in record.cells.items():

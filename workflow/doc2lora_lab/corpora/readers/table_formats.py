@@ -1,4 +1,4 @@
-"""The rows of delimited text, Excel, JSON Lines and Parquet files, before columns have meaning.
+"""The rows of delimited text, Excel, JSON, Parquet and exports, before columns have meaning.
 
 Delimited text goes through `csv`, once for each separator, and `tabular` picks the reading whose
 header it knows. The sniffers of `csv` and DuckDB go by shape, and fail on a title above the header.
@@ -10,26 +10,37 @@ import json
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import chain, islice, tee
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
+from doc2lora_lab.corpora.readers.exports.json_papers import papers_in
 from doc2lora_lab.errors import InputError, SettingError, first_line
 
 MAX_RECORD_CHARACTERS = 16_000_000
 MAX_NESTING = 32
+MAX_DOCUMENT_CHARACTERS = 500_000_000
 MAX_WORKBOOK_BYTES = 2_000_000_000
 HEADER_WITHIN_ROWS = 50
 
 # For a file of one column, whose commas are text.
 _NO_DELIMITER = "\x1f"
 _DELIMITERS = (_NO_DELIMITER, ",", ";", "\t", "|")
+_NOT_READ = {
+    "%0 ": "EndNote's tagged format",
+    "<?xml": "XML",
+    "<!DOCTYPE": "a web page or XML",
+    "%PDF-": "a PDF",
+}
+_NO_OBJECT = "not a JSON object"
+# An array, or an object that goes on in the next line.
+_DOCUMENT = re.compile(r'\s*(\[|\{\s*\n|\{[^\n]*[\[{,]\n\s+["{])')
 _QUOTED = re.compile(r'\s*"((?:[^"]|"")*+)"\s*')
 
 # A location, and the row's cells or the reason why it has none.
@@ -46,6 +57,7 @@ class Layout(NamedTuple):
     typed: bool = False
     sheet: str = ""
     start: int = 0  # The header's line or row, from 1.
+    is_export: bool = False  # Of a reference manager or an API, and not a table.
 
 
 def layouts(path: Path, encoding: str, sheet: str | None) -> list[Layout]:
@@ -57,7 +69,9 @@ def layouts(path: Path, encoding: str, sheet: str | None) -> list[Layout]:
     if suffix in {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}:
         return _workbook(path, sheet)
     if suffix in {".jsonl", ".ndjson", ".json"}:
-        return [_json_lines(path, encoding)]
+        return [_json_records(path, encoding)]
+    if export := _export(path, encoding, suffix):
+        return [export]
     return _delimited(path, encoding)
 
 
@@ -83,14 +97,34 @@ def readable(path: Path, kind: str) -> Iterator[None]:
 
 
 def _lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
+    with _opened(path, encoding) as stream:
+        lines = iter(lambda: stream.readline(MAX_RECORD_CHARACTERS + 1), "")
+        for number, line in enumerate(lines, 1):
+            if len(line) > MAX_RECORD_CHARACTERS:
+                raise too_long(path, f"line {number}")
+            yield number, line.lstrip("\ufeff")
+
+
+def _start(path: Path, encoding: str, characters: int) -> str:
+    with _opened(path, encoding) as stream:
+        return stream.read(characters).lstrip("\ufeff")
+
+
+def _whole(path: Path, encoding: str) -> str:
+    if len(text := _start(path, encoding, MAX_DOCUMENT_CHARACTERS + 2)) > MAX_DOCUMENT_CHARACTERS:
+        raise InputError(
+            f"{path.name} has over {MAX_DOCUMENT_CHARACTERS:,} characters, which is the limit for "
+            "its format. Export it in several files, or as CSV or JSON Lines."
+        )
+    return text
+
+
+@contextmanager
+def _opened(path: Path, encoding: str) -> Iterator[TextIO]:
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with readable(path, "text"), opener(path, "rt", encoding=encoding) as stream:
-            lines = iter(lambda: stream.readline(MAX_RECORD_CHARACTERS + 1), "")
-            for number, line in enumerate(lines, 1):
-                if len(line) > MAX_RECORD_CHARACTERS:
-                    raise too_long(path, f"line {number}")
-                yield number, line.lstrip("\ufeff")
+            yield stream
     except (UnicodeError, LookupError) as error:
         raise SettingError(
             f"{path.name} cannot be read as {encoding} text.",
@@ -98,6 +132,24 @@ def _lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
             "utf-16.",
             setting="encoding",
         ) from error
+
+
+def _export(path: Path, encoding: str, suffix: str) -> Layout | None:
+    """Exports are told by their lines, since many are saved as .txt."""
+    from doc2lora_lab.corpora.readers.exports import bibtex, tagged
+
+    top = _start(path, encoding, 100_000).strip().splitlines() or [""]
+    for start, name in _NOT_READ.items():
+        if top[0].startswith(start) and suffix not in {".csv", ".tsv"}:
+            raise InputError(f"{path.name} is {name}. Export the papers as RIS, BibTeX or CSV.")
+    # A table's cell may hold a whole reference.
+    for line in top[:1] if suffix in {".csv", ".tsv"} else top:
+        if suffix == ".bib" or bibtex.OPENING.match(line):
+            return _held(path, bibtex.records(_whole(path, encoding)))
+        for form in (tagged.RIS, tagged.MEDLINE, tagged.WEB_OF_SCIENCE):
+            if form.opening.match(line):
+                return _held(path, form.records(_whole(path, encoding)))
+    return None
 
 
 def _delimited(path: Path, encoding: str) -> list[Layout]:
@@ -227,27 +279,51 @@ def _sheet(path: Path, book: CalamineWorkbook, name: str) -> CalamineSheet:
         ) from error
 
 
-def _json_lines(path: Path, encoding: str) -> Layout:
-    def records() -> Iterator[tuple[str, Any]]:
+def _json_records(path: Path, encoding: str) -> Layout:
+    """One object or API page a line, or else one document."""
+
+    def records(where: str, value: Any) -> Iterator[tuple[str, Any]]:
+        for count, record in enumerate(papers := list(papers_in(value)), 1):
+            location = f"{where}record {count}" if len(papers) > 1 else where.rstrip(", ")
+            yield location or "record 1", record if isinstance(record, dict) else _NO_OBJECT
+
+    def by_line() -> Iterator[tuple[str, Any]]:
         for number, line in _lines(path, encoding):
             if line.strip():
-                yield f"line {number}", _json(path, number, line)
+                yield from records(f"line {number}, ", _json(path, number, line))
+
+    if not _DOCUMENT.match(_start(path, encoding, 10_000)):
+        return _keyed(path, by_line)
+    try:
+        document = json.loads(_whole(path, encoding), parse_int=str, parse_float=str)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path.name}, line {error.lineno}: this is not valid JSON ({error.msg}). Mend it, or "
+            "export it again."
+        ) from error
+    except RecursionError as error:
+        raise _too_deep(path, 1) from error
+    if _deeper(document, MAX_NESTING):
+        raise _too_deep(path, 1)
+    return _held(path, records("", document) if document else [])
+
+
+def _held(path: Path, records: Iterable[tuple[str, Any]]) -> Layout:
+    return _keyed(path, list(records).__iter__)._replace(is_export=True)
+
+
+def _keyed(path: Path, records: Callable[[], Iterator[tuple[str, Any]]]) -> Layout:
+    """Each record is a location with a dictionary, or with the reason why there is none."""
 
     def rows(_: Sequence[int]) -> Rows:
         for location, record in records():
-            is_object = isinstance(record, dict)
-            yield location, [record.get(key) for key in keys] if is_object else "not a JSON object"
+            yield location, record if isinstance(record, str) else [record.get(k) for k in keys]
 
     # A key may first appear in the last record.
     keys: dict[str, None] = {}
-    for count, (location, record) in enumerate(records()):
+    for _, record in records():
         if isinstance(record, dict):
             keys |= dict.fromkeys(record)
-        elif not count and next(_lines(path, encoding))[1].lstrip().startswith(("[", "{\n")):
-            raise InputError(
-                f"{path.name}, {location}: this is one JSON document, not one object a line. "
-                "Convert it to JSON Lines, for example with `jq -c '.[]'`."
-            )
         if len(keys) > 10_000:
             raise InputError(f"{path.name} has over 10,000 different keys, which is the limit.")
     return Layout(list(keys), rows)
@@ -263,7 +339,11 @@ def _json(path: Path, number: int, line: str) -> Any:
         return None
     except RecursionError:
         pass
-    raise InputError(
+    raise _too_deep(path, number)
+
+
+def _too_deep(path: Path, number: int) -> InputError:
+    return InputError(
         f"{path.name}, line {number}: lists and objects nest over {MAX_NESTING} deep, which is "
         "the limit. Flatten the record."
     )

@@ -1,4 +1,4 @@
-"""Tables as people save them: any of five formats, with a header somewhere near the top."""
+"""Tables as people save them: in any format, with a header somewhere near the top."""
 
 import math
 import re
@@ -35,7 +35,7 @@ class Record(NamedTuple):
 
 
 class Table:
-    """A CSV, TSV, Excel, JSON Lines or Parquet file, with its columns matched to fields.
+    """A table or an export, with its columns matched to fields.
 
     `spellings` gives the column names that each field may have, best first; case, spaces and
     punctuation are ignored. The header is the row near the top that matches most fields, the
@@ -83,6 +83,15 @@ class Table:
         self._positions = {field: positions[0] for field, positions in found.items()}
         self.header = [name.strip() for name in layout.header]
         self.columns = {field: self.header[position] for field, position in self._positions.items()}
+        self.is_export = layout.is_export
+
+    def unused(self) -> list[str]:
+        """The names of the columns that no field is read from."""
+        return [name for name in self.header if name and name not in self.columns.values()]
+
+    def use(self, field: str, name: str) -> None:
+        """Read a further field from a column."""
+        self._positions[field], self.columns[field] = self.header.index(name), name
 
     def records(self, funnel: Funnel, stage: str) -> Iterator[Record]:
         """Each row that is not empty. All are counted under `stage`, and bad ones rejected."""
