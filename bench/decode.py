@@ -12,6 +12,7 @@ from bench.comparison import DisagreementError, Measurement, Work
 from bench.language_model_row import LanguageModelRow
 from doc2lora_lab import Doc2Lora
 from doc2lora_lab.models.d2l import small
+from doc2lora_lab.models.d2l.small_file import SHIPPED
 from doc2lora_lab.settings.prompts import ABSTRACT_PROMPTS
 
 _TIE = 0.2
@@ -84,7 +85,7 @@ class Decode(LanguageModelRow):
             turn = [{"role": "user", "content": self.prompt}]
             text = tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
         else:
-            head, text = small.read_small(small.SHIPPED).head, small.user_turn(self.prompt)
+            head, text = small.read_small(SHIPPED).head, small.user_turn(self.prompt)
         prompt = tokenizer(text, add_special_tokens=False, return_tensors="pt").to(self.device)
         points, head = torch.load(self.folder / "points.pt").to(self.device), head.to(self.device)
         rank = head(points[:1])[0].shape[2]

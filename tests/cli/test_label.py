@@ -71,6 +71,18 @@ def test_a_map_of_few_or_equal_papers(letters, titles):
     assert f"cluster 1 ({len(titles)})" in Path("map.svg").read_text()
 
 
+def test_phrases_come_with_their_support(letters):
+    titles = ["Cell walls in aaaa", "On the cell wall", "Aaa growth", "Dark bbb matter halos"]
+    pd.DataFrame({"title": titles, "area": list("xxxy")}).to_csv("few.csv")
+    asked = ["--by", "area", "--method", "phrases", "--members", "members.csv", "--json"]
+    first, _ = letters("label", "few.csv", *asked).json()
+    assert list(first)[:4] == ["group", "papers", "label", "central_title"]
+    assert (first["label"].lower()[:9], first["support"]) == ("cell wall", 2)
+    assert set(first["supporting_titles"].split(" | ")) == set(titles[:2])
+    members = pd.read_csv("members.csv")
+    assert members.loc[~members["supports_label"], "title"].tolist() == ["Aaa growth"]
+
+
 def test_labels_of_groups_in_one_spot_neither_overlap_nor_leave_the_map():
     places = np.random.default_rng(0).normal(size=(300, 2))
     label, detail = "Wide words of a very long label " * 3, "W" * 20 + " (10,000)"

@@ -33,13 +33,30 @@ def embedded():
 
 
 def test_the_best_match_comes_first_with_its_cosine(letters):
-    found = pd.DataFrame(letters("search", "papers.parquet", "abb", "--top", 3, "--json").json())
+    top = ["--top", 3, "--words", 0, "--json"]
+    found = pd.DataFrame(letters("search", "papers.parquet", "abb", *top).json())
     assert found["paper_id"].tolist() == ["008", "011", "009"]
     expected = cosine_similarity(pooled(["abb"]), pooled(found["title"]))[0]
     assert found["score"].tolist() == pytest.approx(expected, abs=1e-5)
-    lines = letters("search", "papers.parquet", "abb").out.splitlines()
+    lines = letters("search", "papers.parquet", "abb", "--words", 0).out.splitlines()
     assert lines[1].split() == ["1", "0.707", "008", "2001", "aaab"]
     assert lines[3].split() == ["3", "0.614", "009", "aaaaab"]
+
+
+def test_a_rare_word_lifts_its_paper_and_nothing_in_a_query_is_syntax(letters):
+    Path("a.csv").write_text("id,title\nnear,aaa\nfar,bbb\nthird,abbb\n")
+    Path("b.ris").write_text("TY  - JOUR\nTI  - aab zèolites\nDO  - 10.1000/z\nER  - \n")
+    asked = ["search", "a.csv", "b.ris", 'zeolite" NOT (aaaa*', "--json"]
+    assert letters(*asked, "--words", 0).json()[0]["paper_id"] == "near"
+    assert letters(*asked).json()[0]["paper_id"] == "10.1000/z"
+
+
+def test_many_queries_give_what_each_gives_alone(letters):
+    Path("queries.txt").write_text("abb\n\ncccc\n")
+    common = ["search", "papers.parquet", "--top", 2, "--json"]
+    alone = [{"query": q} | row for q in ["?", "abb", "cccc"] for row in letters(*common, q).json()]
+    assert letters(*common, "--query", "?", "--queries", "queries.txt").json() == alone
+    assert letters(*common[:-1], "--queries", "queries.txt").out.splitlines()[5] == "cccc"
 
 
 def test_vectors_are_read_back_by_a_vectors_space(lab, letters):
@@ -86,7 +103,7 @@ def test_a_damaged_reading_is_made_again_and_a_running_command_keeps_its_own(
     monkeypatch.setattr(reading, "READINGS", tmp_path / "readings")
     asked = ["search", "papers.parquet", "abb", "--json"]
     sound = letters(*asked).json()
-    (kept,) = reading.READINGS.iterdir()
+    (kept,) = reading.READINGS.glob("*.zip")
     kept.write_bytes(kept.read_bytes().replace(b"PAR1", b"PAR2"))
     Path("results").rename("earlier")
     monkeypatch.setattr(reading.Papers, "announce", lambda _: kept.unlink())
@@ -104,7 +121,7 @@ def test_a_sentence_encoder_needs_no_config(lab, letters):
 
     encoder = SentenceTransformer(str(tiny_encoders.sentence_encoder(Path.cwd() / "mine")))
     asked = ["papers.parquet", "abb", "--space", "./mine", "--workdir", "elsewhere", "--json"]
-    found = pd.DataFrame(lab("search", *asked).json())
+    found = pd.DataFrame(lab("search", *asked, "--words", 0).json())
     query, *titles = encoder.encode([f"Title: {text}" for text in ["abb", *found["title"]]])
     assert found["score"].tolist() == pytest.approx(cosine_similarity([query], titles)[0], abs=5e-3)
 
@@ -112,7 +129,7 @@ def test_a_sentence_encoder_needs_no_config(lab, letters):
 def test_without_a_config_the_keys_are_those_of_the_config_that_init_writes(lab, letters):
     written = load_settings(yaml.safe_load(lab("init", "papers.parquet").out))
     for space in written.spaces:
-        ours = choose({}, "vectors", Path("papers.parquet"), space)
+        ours = choose({}, "vectors", [Path("papers.parquet")], space)
         theirs = EmbeddingJobs(written).embedding(space, "papers")
         assert (ours.space, ours.template) == (theirs.space, theirs.template)
         assert ours.max_tokens == theirs.max_tokens
@@ -150,7 +167,7 @@ def test_the_workflow_shares_its_store_and_its_transform(lab, letters, tmp_path,
 
     def search(space, *more):
         asked = ["papers.csv", query, "--space", space, "--top", 60, "--json", *given, *more]
-        return pd.DataFrame(lab("search", *asked).json())
+        return pd.DataFrame(lab("search", *asked, "--words", 0).json())
 
     found = search("titles", "--adapted")
     assert embedded() == [query]

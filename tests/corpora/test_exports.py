@@ -70,7 +70,7 @@ FORMS = {
           van Dijk, Bo}, journal = br, year = 2019, month = apr, doi = {10.1000/A\_B},
           abstract = {It rose 5% to $3.}, keywords = {gait, reach}}""",
     "b_txt": "Provider: X\n\nTY - JOUR\nT1 - Über CO2\n  & α\nAU - Ng, Ann\nAU - van Dijk, Bo\n"
-    "AB - It rose 5% to $3.\nPY - 2019/04/01/\nJO - Brain\nKW - gait; reach\n"
+    "AB\xa0 – It rose 5% to $3.\nPY - 2019/04/01/\nJO - Brain\nKW - gait; reach\n"
     "UR - https://doi.org/10.1000/a_b",
     "c_txt": "\nPMID- 1\nDP  - 2019 Apr 3\nTI  - Über CO2 & α\nAB  - It rose 5%\n      to $3.\n"
     "FAU - Ng, Ann\nAD  - Some\n      place\nFAU - van Dijk, Bo\nJT  - Brain\nMH  - *Gait\n"
@@ -164,6 +164,7 @@ def test_a_table_that_quotes_a_reference_is_still_a_table(read):
         ({"a_xml": '<?xml version="1.0"?>\n<records/>'}, "is XML. Export the papers as RIS"),
         ({"a_enw": "%0 Journal Article\n%T A"}, "EndNote's tagged format"),
         ({"a_json": '[\n{"title": "A"},\n{"title": '}, "line 3: this is not valid JSON"),
+        ({"a_json": '// Mine\n[\n{"title":\n"A"}]'}, "line 1: this is not valid JSON"),
         ({"a_json": "[" * 5000}, "nest over 32 deep"),
         ({"a_bib": "% nothing yet"}, "has no records"),
     ],

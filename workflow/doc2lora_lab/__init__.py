@@ -1,17 +1,18 @@
 """Decodable embeddings of scientific papers. Only the names in `__all__` are public."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from doc2lora_lab.api import Doc2Lora, mix
+    from doc2lora_lab.notebook import Papers, SearchEncoder
 
-__all__ = ["Doc2Lora", "mix"]
+__all__ = ["Doc2Lora", "Papers", "SearchEncoder", "mix"]
+_MODULES = {"Doc2Lora": "api", "mix": "api", "Papers": "notebook", "SearchEncoder": "notebook"}
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use: planning the workflow and `--help` must not wait for torch.
-    if name in __all__:
-        from doc2lora_lab import api
-
-        return getattr(api, name)
+    if name in _MODULES:
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -19,7 +19,8 @@ from doc2lora_lab.experiments.d2l_small import model_card
 from doc2lora_lab.experiments.d2l_small import training as hypernetwork
 from doc2lora_lab.models.adapters import attach_adapters
 from doc2lora_lab.models.d2l.model import Doc2Lora
-from doc2lora_lab.models.d2l.small import SHIPPED, read_small, write_small
+from doc2lora_lab.models.d2l.small import read_small, write_small
+from doc2lora_lab.models.d2l.small_file import SHIPPED
 from doc2lora_lab.models.d2l.training import initialisation, loop
 from doc2lora_lab.models.d2l.training.answers import Answers, topics
 from doc2lora_lab.models.d2l.training.examples import Example, draw_batches, draw_examples

@@ -10,7 +10,7 @@ from doc2lora_lab.cli.options import Workdir
 
 
 def embed(
-    papers: exploring.PapersFile,
+    papers: exploring.PapersFiles,
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .parquet file.")],
     checkpoint: exploring.Checkpoint = None,
     config: exploring.Config = None,
@@ -19,7 +19,7 @@ def embed(
     workdir: Workdir = Path(),
 ) -> None:
     """Write each paper's unit vector, in the columns paper_id and vector."""
-    target = results.output_file(out, [".parquet"], papers)
+    target = results.output_file(out, [".parquet"], *papers)
     assert target
     with exploring.working(
         "vectors", papers, checkpoint, config, space, workdir, adapted, [target]

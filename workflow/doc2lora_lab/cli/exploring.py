@@ -3,7 +3,6 @@
 import contextlib
 import os
 import sys
-import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -20,7 +19,13 @@ if TYPE_CHECKING:
     from doc2lora_lab.explore.encoder import Encoder
 
 _MODEL = "Model"
-PapersFile = Annotated[Path, typer.Argument(help="A CSV, TSV, Excel, JSON Lines or Parquet file.")]
+PapersFiles = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="PAPERS...",
+        help="CSV, Excel, Parquet, BibTeX, RIS, MEDLINE, Web of Science or JSON files.",
+    ),
+]
 Text = Annotated[str, typer.Argument(help="A text, or a UTF-8 text file.")]
 Checkpoint = Annotated[
     str | None,
@@ -77,7 +82,7 @@ _INTERRUPTED = 130
 @contextlib.contextmanager
 def working(
     need: "Need",
-    papers: Path | None,
+    papers: Sequence[Path],
     checkpoint: str | None,
     config: list[Path] | None,
     space: str | None,
@@ -86,51 +91,19 @@ def working(
     outputs: Sequence[Path | None] = (),
 ) -> Iterator["Encoder"]:
     """The chosen space, inside the working directory. Whatever is printed here is progress."""
-    if papers and not papers.is_file():
-        raise InputError(
-            f"{papers} is not a file." if papers.exists() else f"There is no file {papers}."
-        )
-    if checkpoint is not None and space is not None:
-        raise InputError("Give --checkpoint or --space, not both.")
-    if checkpoint is not None and adapted:
-        raise InputError("A g_θ belongs to a config's space. Give --space, not --checkpoint.")
-    if checkpoint is not None and Path(typed(checkpoint, "--checkpoint")).exists():
-        checkpoint = str(Path(checkpoint).absolute())
-    if space and "/" in space and Path(space).exists():
-        space = str(Path(space).absolute())
-    files, papers = config_files(config), papers and papers.absolute()
+    checkpoint = None if checkpoint is None else typed(checkpoint, "--checkpoint")
+    files = config_files(config)
     for name, value in _QUIET_LIBRARIES.items():
         os.environ.setdefault(name, value)
-    workdir.mkdir(parents=True, exist_ok=True)
-    with (
-        _plain_endings(),
-        contextlib.chdir(workdir),
-        contextlib.redirect_stdout(sys.stderr),
-        warnings.catch_warnings(),
-        tempfile.TemporaryDirectory(prefix="doc2lora-lab-") as scratch,
-    ):
-        from doc2lora_lab.explore.choices import choose
-        from doc2lora_lab.explore.encoder import Encoder
+    with _plain_interruption(), contextlib.redirect_stdout(sys.stderr), warnings.catch_warnings():
+        from doc2lora_lab.session import Session
 
         if not sys.warnoptions:
             warnings.showwarning = lambda *_, **__: None
-        merged = {}
-        if files:
-            from doc2lora_lab.settings.config_files import read_configs
-
-            merged = read_configs(files)
-        choice = choose(merged, need, papers, space, checkpoint)
-        for output in filter(None, outputs):
-            refuse_overwriting(output, [*files, *choice.settings.input_paths()])
-        encoder = Encoder(choice, Path(scratch), adapted)
-        with choice.revisions():
-            if adapted:
-                from doc2lora_lab.audit import trained
-
-                settings, name = choice.settings, choice.space_name
-                trained.require_current(settings, name, choice.transform("adapted"))
-                trained.require_same_model(settings, name, encoder.record)
-                trained.require_same_code(settings, name, choice.transform("adapted"))
+        session = Session(need, papers, checkpoint, files, space, workdir, adapted)
+        with contextlib.closing(session), session.working() as encoder:
+            for output in filter(None, outputs):
+                refuse_overwriting(output, [*files, *session.choice.settings.input_paths()])
             yield encoder
 
 
@@ -155,20 +128,10 @@ def text_of(argument: str, name: str) -> str:
     return typed(argument, name)
 
 
-def at_least_one(count: int | None, name: str) -> None:
-    if count is not None and count < 1:
-        raise InputError(f"{name} must be at least 1, not {count}.")
-
-
 @contextlib.contextmanager
-def _plain_endings() -> Iterator[None]:
-    from doc2lora_lab.store.artefacts import DamageError
-
+def _plain_interruption() -> Iterator[None]:
     try:
         yield
-    except DamageError as error:
-        # The usual advice is an audit, which needs a run.
-        raise InputError(f"{error.folder} is damaged. Delete it, and try again.") from error
     except BaseException as error:
         cause: BaseException | None = error
         # DuckDB and a half-done import turn Ctrl-C into errors of their own.

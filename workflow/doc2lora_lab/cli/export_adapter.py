@@ -29,7 +29,7 @@ def export_adapter(
     if held - _FILES or (os.path.lexists(folder) and not folder.is_dir()):
         raise InputError(f"{folder} exists and is not an exported adapter. Choose another name.")
     folder = results.writable(folder / "adapter_config.json").parent
-    with exploring.working("adapters", None, checkpoint, config, space, workdir) as encoder:
+    with exploring.working("adapters", [], checkpoint, config, space, workdir) as encoder:
         from doc2lora_lab.models.d2l.export import write_adapter
         from doc2lora_lab.models.d2l.model import Doc2Lora
 

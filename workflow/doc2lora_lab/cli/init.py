@@ -9,12 +9,12 @@ from typing import Annotated
 import typer
 
 from doc2lora_lab.cli import results, table_options
-from doc2lora_lab.cli.exploring import PapersFile
+from doc2lora_lab.cli.exploring import PapersFiles
 from doc2lora_lab.errors import InputError
 
 
 def init(
-    papers: PapersFile,
+    papers: PapersFiles,
     out: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Write to a new .yaml file, whose name the run takes."),
@@ -43,13 +43,15 @@ def init(
     form = TableFormat(columns, topic_column or [], author_separator, day_first, encoding, sheet)
     defaults = vars(TableFormat(topic_columns=[]))
     given = {key: value for key, value in vars(form).items() if value != defaults[key]}
-    files = {"papers": str(papers)} | ({"citations": str(citations)} if citations else {})
+    first, names = papers[0], list(map(str, papers))
+    files = {"papers": names if len(names) > 1 else names[0]}
+    files |= {"citations": str(citations)} if citations else {}
     with tempfile.TemporaryDirectory() as folder, table_options.advising_options():
         read_own_papers(papers, Path(folder), citations=citations, form=form)
         config = starter_config(
             Path(folder, "corpus.json"),
-            name=_run_name(out or papers),
-            label=papers.name.split(".")[0] or papers.name,
+            name=_run_name(out or first),
+            label=first.name.split(".")[0] or first.name,
             source={"kind": "table", **files, **given},
         )
     if target:

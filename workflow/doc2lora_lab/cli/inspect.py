@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from doc2lora_lab.cli import table_options
-from doc2lora_lab.cli.exploring import PapersFile
+from doc2lora_lab.cli.exploring import PapersFiles
 
 # What each use of a corpus needs, as the names of its counts.
 _NEEDS = {
@@ -23,7 +23,7 @@ _LISTED_PER_REASON = 5
 
 
 def inspect(
-    papers: PapersFile,
+    papers: PapersFiles,
     citations: table_options.Citations = None,
     column: table_options.Columns = None,
     topic_column: table_options.TopicColumns = None,
@@ -33,7 +33,7 @@ def inspect(
     sheet: table_options.Sheet = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Show how a papers file is read: its columns, what is dropped, which benchmarks it allows."""
+    """Show how papers are read: their columns, what is dropped, which benchmarks they allow."""
     from doc2lora_lab.corpora.own.columns import TableFormat
     from doc2lora_lab.corpora.own.papers import read_own_papers
     from doc2lora_lab.corpora.tables import Corpus
@@ -55,7 +55,9 @@ def inspect(
             for use, needs in _NEEDS.items()
         },
     }
-    typer.echo(json.dumps(report, indent=1) if as_json else "\n".join(_lines(report)))
+    typer.echo(
+        json.dumps(report, indent=1) if as_json else "\n".join(_lines(report, len(papers) > 1))
+    )
 
 
 def _first_of_each_reason(rejected: list[dict[str, str]]) -> Iterator[dict[str, str]]:
@@ -66,7 +68,7 @@ def _first_of_each_reason(rejected: list[dict[str, str]]) -> Iterator[dict[str, 
             yield record
 
 
-def _lines(report: dict[str, Any]) -> Iterator[str]:
+def _lines(report: dict[str, Any], several: bool) -> Iterator[str]:
     years = f", {report['first_year']}-{report['last_year']}" if report["first_year"] else ""
     yield (
         f"{report['papers']:,} papers{years}: {report['with_abstract']:,} with an abstract, "
@@ -88,7 +90,7 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         yield f"  {stage['stage']:<14} {stage['kept']:,} kept of {stage['read']:,}"
         for reason, count in stage["dropped"].items():
             places = [
-                record["location"][:60]
+                (f"{record['file']} " * several + record["location"][:60]).strip()
                 for record in report["rejected"]
                 if (record["stage"], record["reason"]) == (stage["stage"], reason)
             ]

@@ -1,25 +1,31 @@
 """`doc2lora-lab label`: a name for each group of papers."""
 
-import math
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from doc2lora_lab.cli import exploring, results
 from doc2lora_lab.cli.options import Workdir
-from doc2lora_lab.errors import InputError
 
-_PICTURES = (".png", ".pdf", ".svg")
+_PICTURES = (".png", ".pdf", ".svg", ".html")
 
 
 def label(
-    papers: exploring.PapersFile,
+    papers: exploring.PapersFiles,
     by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Group papers by this column's values.")
     ] = None,
     clusters: Annotated[
         int | None, typer.Option(metavar="K", help="Find K groups of similar papers.")
+    ] = None,
+    method: Annotated[
+        Literal["phrases", "decode"] | None,
+        typer.Option(
+            help="Choose among the papers' own phrases, or decode each group's mean as the paper "
+            "does. The default is to decode with --prompt, --scale, or a decoder other than "
+            "D2L-small.",
+        ),
     ] = None,
     scale: Annotated[
         float,
@@ -37,35 +43,31 @@ def label(
     ] = None,
     picture: Annotated[
         Path | None,
-        typer.Option("--map", metavar="FILE", help="Draw a labelled map: .png, .pdf or .svg."),
+        typer.Option("--map", metavar="FILE", help="Draw a map: .html, .png, .pdf or .svg."),
     ] = None,
     checkpoint: exploring.Checkpoint = None,
     config: exploring.Config = None,
     space: exploring.SpaceName = None,
     workdir: Workdir = Path(),
 ) -> None:
-    """Name groups of papers by decoding their mean embeddings."""
-    if (by is None) == (clusters is None):
-        raise InputError("Give either --by COLUMN or --clusters K.")
-    exploring.at_least_one(clusters, "--clusters")
-    exploring.at_least_one(top, "--top")
-    if not 0 < scale < math.inf:
-        raise InputError(f"--scale must be a number above 0, not {scale:g}.")
+    """Name groups of papers: clusters of similar ones, or the values of a column."""
     prompt = None if prompt is None else exploring.typed(prompt, "--prompt")
-    out = results.output_file(out, results.TABLES, papers)
-    members = results.output_file(members, results.TABLES, papers, out)
-    picture = results.output_file(picture, _PICTURES, papers)
+    out = results.output_file(out, results.TABLES, *papers)
+    members = results.output_file(members, results.TABLES, *papers, out)
+    picture = results.output_file(picture, _PICTURES, *papers)
 
     with exploring.working(
-        "decoding", papers, checkpoint, config, space, workdir, outputs=[out, members, picture]
+        "labels", papers, checkpoint, config, space, workdir, outputs=[out, members, picture]
     ) as encoder:
         from doc2lora_lab.explore.labeling import Labeling
 
-        labeling = Labeling(encoder, by, clusters, top, scale, prompt)
+        labeling = Labeling(encoder, encoder.papers(by), clusters, top, method, scale, prompt)
         table = labeling.table()
         if members:
             results.write_table(labeling.members(), members)
         if picture:
             labeling.write_map(picture)
             results.wrote(picture)
+    if "support" in table and not (out or as_json):
+        table = table[["group", "papers", "label", "support", "alternatives", "central_title"]]
     results.deliver(table, out, as_json)

@@ -37,7 +37,7 @@ def mix(
     first, second = exploring.text_of(a, "A"), exploring.text_of(b, "B")
     out = results.output_file(out, results.TABLES, Path(a), Path(b))
     with exploring.working(
-        "decoding", None, checkpoint, config, space, workdir, outputs=[out]
+        "decoding", [], checkpoint, config, space, workdir, outputs=[out]
     ) as encoder:
         import pandas as pd
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 TABLES = (".csv", ".json", ".parquet")
-_WIDEST_COLUMN = 40
+_WIDEST_COLUMN = 60
 
 
 def output_file(path: Path | None, suffixes: Sequence[str], *others: Path | None) -> Path | None:
@@ -61,6 +61,15 @@ def deliver(table: "pd.DataFrame", out: Path | None, as_json: bool) -> None:
         show("\n".join(_lines(table)))
 
 
+def show_each(table: "pd.DataFrame", column: str) -> None:
+    """The rows of each value of a column, under that value."""
+    parts = (
+        "\n".join([terminal(str(value)), *_lines(rows.drop(columns=column))])
+        for value, rows in table.groupby(column, sort=False)
+    )
+    show("\n\n".join(parts))
+
+
 def show(text: str) -> None:
     """Print what is already fit for a terminal."""
     try:
@@ -82,7 +91,7 @@ def write_table(table: "pd.DataFrame", path: Path) -> None:
             case ".json":
                 temporary.write_text(_json(table) + "\n")
             case _:
-                texts = table.select_dtypes(exclude="number").map(spreadsheet)
+                texts = table.select_dtypes(exclude=["number", "bool"]).map(spreadsheet)
                 table.assign(**texts).to_csv(temporary, index=False)
     wrote(path)
 

@@ -1,6 +1,6 @@
 """From a command's options to the settings that the workflow would have, and so to its keys."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ from doc2lora_lab.settings.loading import load_settings
 from doc2lora_lab.settings.models.spaces import D2lSpace, SpaceSettings, TextEncoderSpace
 from doc2lora_lab.settings.run import Settings
 
-Need = Literal["vectors", "queries", "decoding", "adapters"]
+Need = Literal["vectors", "queries", "labels", "decoding", "adapters"]
 """What a command asks of a space."""
 
 GIVEN = "(given)"
@@ -56,6 +56,12 @@ class Choice:
     def max_tokens(self) -> int | None:
         return self.settings.token_limit(self.space_name, self.corpus_name)
 
+    def require(self, need: Need) -> None:
+        if obstacle := _obstacle(self.space, need, self.corpus_name):
+            raise InputError(
+                f"The space {self.space_name} {obstacle}. Choose another with --space."
+            )
+
     def revisions(self) -> AbstractContextManager[None]:
         """Commits are kept beside the store. The run's come first, so that its vectors serve."""
         of_run = kept_commits(Path(RESULTS, self.settings.name))
@@ -69,12 +75,12 @@ class Choice:
 def choose(
     config: Mapping[str, Any],
     need: Need,
-    papers: Path | None = None,
+    papers: Sequence[Path] = (),
     space: str | None = None,
     checkpoint: str | None = None,
 ) -> Choice:
     """`config` may be empty or partial. Its corpus is the one that reads `papers`, if any does."""
-    given = {"source": {"kind": "table", "papers": papers or "unused"}}
+    given = {"source": {"kind": "table", "papers": list(papers) or "unused"}}
     defaults = {"corpora": {"papers": given}, "spaces": _DEFAULT_SPACES}
     settings = load_settings({**config, **{k: v for k, v in defaults.items() if not config.get(k)}})
     corpus = next((name for name, c in settings.corpora.items() if _reads(c, papers)), GIVEN)
@@ -93,6 +99,8 @@ def choose(
 
     if space is None:
         names = sorted(settings.active_spaces(), key=lambda name: name != settings.benchmarks.main)
+        if need == "labels":
+            names.sort(key=lambda name: not settings.spaces[name].decodes)
         fit = [name for name in names if not _obstacle(settings.spaces[name], need, corpus)]
         space = next(iter([*fit, *names, *settings.spaces]))
     if space not in settings.spaces:
@@ -100,18 +108,19 @@ def choose(
             f"There is no space {space!r}. Choose one of: {', '.join(settings.spaces)}; "
             "or give a sentence encoder as OWNER/NAME."
         )
-    if obstacle := _obstacle(settings.spaces[space], need, corpus):
-        raise InputError(f"The space {space} {obstacle}. Choose another with --space.")
+    choice = Choice(settings, space, corpus)
+    choice.require(need)
     if absent := [path for path in settings.spaces[space].input_paths() if not path.exists()]:
         raise InputError(f"There is no {absent[0].absolute()}, which the space {space} needs.")
-    return Choice(settings, space, corpus)
+    return choice
 
 
-def _reads(corpus: CorpusSettings, papers: Path | None) -> bool:
-    source = corpus.source
-    if papers is None or not isinstance(source, TableSource):
+def _reads(corpus: CorpusSettings, papers: Sequence[Path]) -> bool:
+    if not isinstance(corpus.source, TableSource):
         return False
-    return source.papers.exists() and source.papers.samefile(papers)
+    own = corpus.source.files()
+    found = all(any(file.exists() and file.samefile(p) for file in own) for p in papers)
+    return found and len(own) == len(papers)
 
 
 def _obstacle(space: SpaceSettings, need: Need, corpus: str) -> str | None:
@@ -121,6 +130,6 @@ def _obstacle(space: SpaceSettings, need: Need, corpus: str) -> str | None:
         return "cannot be decoded into text"
     if (files := space.vector_files()) is None:
         return None
-    if need == "queries":
+    if need in ("queries", "labels"):
         return "is a file of vectors, so it cannot embed a query"
     return None if corpus in files else "has no file of vectors for these papers"

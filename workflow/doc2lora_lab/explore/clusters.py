@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
+from sklearn.neighbors import NearestNeighbors
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.experiments.shared.nodes.members import draw
@@ -47,6 +48,21 @@ def to_map(ids: np.ndarray, groups: Sequence[np.ndarray]) -> np.ndarray:
     drawn = [draw(ids, _MAPPED, _SEED), *(draw(g, _MAPPED_OF_A_GROUP, _SEED) for g in groups)]
     wanted = set(np.concatenate(drawn))
     return np.array([paper in wanted for paper in ids])
+
+
+def lay_out_beside(points: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Places for all. t-SNE is slow, so those outside `mask` go beside their nearest in it."""
+    places = np.empty((len(points), 2))
+    places[mask] = laid = lay_out(points[mask])
+    if not mask.all():
+        near = NearestNeighbors(n_neighbors=3).fit(points[mask])
+        distances, rows = near.kneighbors(points[~mask])
+        weights = 1 / (distances[..., None] + 1e-6)
+        pull = (weights * laid[rows]).sum(1) / weights.sum(1) - laid[rows[:, 0]]
+        # Between neighbours on two islands, a paper would lie in the sea.
+        reach = np.ptp(laid, axis=0).max() / 60 + 1e-9
+        places[~mask] = laid[rows[:, 0]] + reach * np.tanh(pull / reach)
+    return places
 
 
 def lay_out(points: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The chosen space, on the workflow's store and with its steps."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,10 @@ import numpy as np
 from doc2lora_lab.corpora.texts import render
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.explore.choices import Choice
+from doc2lora_lab.explore.language import warn_of_other_languages
 from doc2lora_lab.explore.papers import Papers
+from doc2lora_lab.explore.quick_encoder import Embed, quick_encoder
+from doc2lora_lab.methods.requests import batched
 from doc2lora_lab.models.hub import is_at_hand
 from doc2lora_lab.progress import say
 from doc2lora_lab.runner.layout import STORE
@@ -27,6 +31,10 @@ if TYPE_CHECKING:
     from doc2lora_lab.explore.latents import Latents
     from doc2lora_lab.models.protocols import DecodableSpace, Space
 
+_TEXTS_AT_ONCE = 256
+_SAME = 0.999
+"""The cosine of two vectors that differ by no more than half precision's rounding."""
+
 
 class Encoder:
     """Its model is loaded once, if at all. Records and receipts go to `scratch`, not into a run.
@@ -38,6 +46,8 @@ class Encoder:
         self.choice, self._scratch = choice, scratch
         self._jobs = EmbeddingJobs(choice.settings)
         self._transform = choice.transform("adapted") if adapted else None
+        self._quick: Embed | None = None
+        self._vectors: SearchVectors | None = None
 
     @cached_property
     def space(self) -> "Space":
@@ -73,10 +83,15 @@ class Encoder:
         return Papers(self.choice.corpus, self._scratch, by)
 
     def vectors(self, papers: Papers) -> SearchVectors:
-        """Embeds the shards that the store lacks."""
+        """Embeds the shards that the store lacks. All its readings are of the same papers."""
+        self._vectors = self._vectors or self._embedded(papers)
+        return self._vectors
+
+    def _embedded(self, papers: Papers) -> SearchVectors:
         choice, receipt = self.choice, self._scratch / "embeddings.json"
         record = self.record
         papers.announce()
+        warn_of_other_languages(papers, choice.space)
         averaged, files = choice.space.averages_layers, choice.space.vector_files()
         embedding = self._jobs.embedding(choice.space_name, choice.corpus_name)
         variants = self._jobs.variants(choice.space_name) if averaged else []
@@ -95,19 +110,34 @@ class Encoder:
         )
         return search_vectors([receipt], averaged, self._transform)
 
-    def query(self, text: str) -> np.ndarray:
-        """The unit vector that a paper with this title and no abstract would have."""
+    def queries(self, texts: Sequence[str], papers: Papers) -> np.ndarray:
+        """The unit vectors that papers with these titles and no abstract would have."""
+        self.choice.require("queries")
+        if self._quick is None:
+            self._quick = self._checked_quick_encoder(papers) or self.encode
+        return self._quick([render(self.choice.template, text, None) for text in texts])
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """The unit vectors of texts as they are."""
         from doc2lora_lab.stages.fit import read_transform
 
-        points = self.space.embed(
-            [render(self.choice.template, text, None)], self.choice.max_tokens
-        )
-        pooled = self.space.pool(points)
-        if self._transform and (fitted := read_transform(self._transform)):
-            pooled = fitted(pooled)
-        if self.choice.space.averages_layers:
-            pooled = pooled.mean(1)
-        return normalise(pooled.flatten(1).numpy().copy())[0]
+        fitted, blocks = self._transform and read_transform(self._transform), []
+        for batch in batched(texts or ["."], _TEXTS_AT_ONCE):
+            pooled = self.space.pool(self.space.embed(batch, self.choice.max_tokens))
+            pooled = fitted(pooled) if fitted else pooled
+            pooled = pooled.mean(1) if self.choice.space.averages_layers else pooled
+            blocks.append(pooled.flatten(1).numpy())
+        return normalise(np.concatenate(blocks)[: len(texts)])
+
+    def _checked_quick_encoder(self, papers: Papers) -> Embed | None:
+        if self._transform or not (
+            embed := quick_encoder(self.choice.space, self.choice.max_tokens)
+        ):
+            return None
+        paper = papers.corpus.first_paper()
+        (again,) = embed([render(self.choice.template, paper["title"], paper["abstract"])])
+        (stored,) = self.vectors(papers)([paper["paper_id"]])
+        return embed if again.shape == stored.shape and again @ stored > _SAME else None
 
     def _for_shards(self, _: str) -> Any:
         from doc2lora_lab.explore.latents import Keeping

@@ -1,16 +1,18 @@
-"""A user's table as a corpus. The last few readings are kept, for the next command to start at."""
+"""A user's files as a corpus. The last few readings are kept, for the next command to start at."""
 
 import contextlib
 import os
 import shutil
+import tempfile
 import zipfile
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from doc2lora_lab.corpora.own.columns import TableFormat, open_papers
+from doc2lora_lab.corpora.own.columns import TableFormat, open_all
 from doc2lora_lab.corpora.own.papers import read_own_papers
 from doc2lora_lab.corpora.readers.tabular import name_key
 from doc2lora_lab.corpora.tables import Corpus
@@ -22,6 +24,7 @@ from doc2lora_lab.runner.stamps import Stamps
 from doc2lora_lab.settings.corpora import CorpusSettings, TableSource
 from doc2lora_lab.stages.corpus import table_format
 from doc2lora_lab.stages.texts import split
+from doc2lora_lab.store.code import code_digest
 from doc2lora_lab.store.files import atomic, digest_of, sha256_of
 
 READINGS = Path(RESULTS, ".readings")
@@ -43,12 +46,14 @@ class Papers:
 
     def __init__(self, settings: CorpusSettings, scratch: Path, by: str | None = None) -> None:
         assert isinstance(settings.source, TableSource)
-        path, form = settings.source.papers, table_format(settings.source)
-        self.name, folder = terminal(path.name), scratch / "reading"
+        files, form = settings.source.files(), table_format(settings.source)
+        more = f" and {len(files) - 1} more" * (len(files) > 1)
+        self.name, self.by = terminal(files[0].name) + more, by
+        self._folder = folder = Path(tempfile.mkdtemp(dir=scratch), "reading")
         try:
             if by is not None:
-                form, self._values = _with_column(path, form, by)
-            _read(path, form, settings.shards, folder)
+                form, self._values = _with_column(files, self.name, form, by)
+            self._key = _read(files, form, settings.shards, folder)
         except SettingError as error:
             # The readers' advice names settings, for which these commands have no options.
             where = "Settings go in a --config, which `doc2lora-lab init` writes."
@@ -64,6 +69,21 @@ class Papers:
         count = f"{len(self.ids):,} paper{'s' * (len(self.ids) != 1)}"
         say("; ".join([f"{self.name}: {count}", *dropped]))
 
+    def require_at_least(self, clusters: int) -> None:
+        if not 1 <= clusters <= len(self.ids):
+            raise InputError(
+                f"--clusters must be from 1 to the number of papers in {self.name}, which is "
+                f"{len(self.ids):,}."
+            )
+
+    def derived(self, module: str, make: Callable[[Path], object]) -> Path:
+        """A folder that a module fills from these papers. It is kept as their reading is."""
+        kind = module.rpartition(".")[2]
+        if not (folder := self._folder.with_name(kind)).exists():
+            key = digest_of([self._key, code_digest(module)])
+            _kept(READINGS / kind / f"{key}.zip", folder, make)
+        return folder
+
     def groups(self) -> dict[str, np.ndarray]:
         """The ids of the papers that have each value of the column, the commonest value first."""
         table, column, scheme = self._values
@@ -78,33 +98,49 @@ class Papers:
 
 
 def _with_column(
-    path: Path, form: TableFormat, by: str
+    files: Sequence[Path], source: str, form: TableFormat, by: str
 ) -> tuple[TableFormat, tuple[str, str, str | None]]:
-    """How to read the table so that the corpus has the column, and where it then lies."""
-    table = open_papers(path, form)
-    named = [name for name in table.header if name_key(name) and name_key(name) == name_key(by)]
-    if not named and name_key(by) == "year" and "date" in table.columns:
-        return form, _READ_AS["year"]
-    # So that `journal` also finds Scopus's "Source title".
-    if not named and name_key(by) in table.columns:
-        named = [table.columns[name_key(by)]]
-    if not named:
-        names = ", ".join(name[:30] for name in table.header[:50] if name)
-        raise InputError(f"{path.name} has no column {by!r}. It has: {names}.")
-    if len(named) > 1:
-        raise InputError(f"{path.name} has two columns like {by!r}. Rename or remove one.")
-    for field, place in _READ_AS.items():
-        if table.columns.get(field) == named[0]:
-            return form, place
-    return replace(form, topic_columns=named), ("topics", "topic", named[0])
+    """How to read the files so that the corpus has the column, and where it then lies."""
+    tables, key = open_all(files, form), name_key(by)
+    for table in tables:
+        named = [name for name in table.header if key and name_key(name) == key]
+        if not named and key == "year" and "date" in table.columns:
+            return form, _READ_AS["year"]
+        # So that `journal` also finds Scopus's "Source title".
+        if not named and key in table.columns:
+            named = [table.columns[key]]
+        if len(named) > 1:
+            raise InputError(
+                f"{table.path.name} has two columns like {by!r}. Rename or remove one."
+            )
+        if named:
+            for field, place in _READ_AS.items():
+                if table.columns.get(field) == named[0]:
+                    return form, place
+            return replace(form, topic_columns=named), ("topics", "topic", named[0])
+    names = dict.fromkeys(name[:30] for table in tables for name in table.header[:50] if name)
+    raise InputError(f"{source} has no column {by!r}. It has: {', '.join(names)}.")
 
 
-def _read(path: Path, form: TableFormat, shards: int, folder: Path) -> None:
+def _read(files: Sequence[Path], form: TableFormat, shards: int, folder: Path) -> str:
+    """Returns the reading's key."""
+
+    def read(_: Path) -> None:
+        read_own_papers(files, (folder / _MANIFEST).parent, form=form)
+        split(folder / _MANIFEST, shards, folder / _BUCKETS)
+
     # A stamp's name covers the code of its step, so that no reading outlives a change of readers.
     stamps = Stamps("")
-    stamps.once("stages.corpus.read_table", form=form, file=sha256_of(path), suffixes=path.suffixes)
+    contents = [(sha256_of(file), file.suffixes) for file in files]
+    stamps.once("stages.corpus.read_table", form=form, files=contents)
     stamps.once("stages.texts.split", shards=shards)
-    kept = READINGS / f"{digest_of([_FORMAT, *stamps.all()])}.zip"
+    key = digest_of([_FORMAT, *stamps.all()])
+    _kept(READINGS / f"{key}.zip", folder, read)
+    return key
+
+
+def _kept(kept: Path, folder: Path, make: Callable[[Path], object]) -> None:
+    """Fill the folder from the archive, or else make both."""
     # An archive appears and goes at once, and its checksums show damage.
     with (
         contextlib.suppress(OSError, EOFError, zipfile.BadZipFile),
@@ -114,11 +150,15 @@ def _read(path: Path, form: TableFormat, shards: int, folder: Path) -> None:
         os.utime(kept)
         return
     shutil.rmtree(folder, ignore_errors=True)
-    read_own_papers(path, (folder / _MANIFEST).parent, form=form)
-    split(folder / _MANIFEST, shards, folder / _BUCKETS)
+    folder.mkdir()
+    try:
+        make(folder)
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
     with atomic(kept) as temporary, zipfile.ZipFile(temporary, "w") as zipped:
         for file in folder.rglob("*"):
             zipped.write(file, file.relative_to(folder))
     with contextlib.suppress(FileNotFoundError):  # Another command is doing the same.
-        for old in sorted(READINGS.glob("[!.]*.zip"), key=os.path.getmtime)[:-_READINGS_KEPT]:
+        for old in sorted(kept.parent.glob("[!.]*.zip"), key=os.path.getmtime)[:-_READINGS_KEPT]:
             old.unlink()

@@ -1,5 +1,7 @@
 """Text from users and models stays text, whatever it is written into."""
 
+import base64
+import hashlib
 import re
 import unicodedata
 from html import escape
@@ -47,6 +49,11 @@ def markdown(text: str) -> str:
 def html(text: str) -> str:
     """For an element's content."""
     return escape(_one_line(text)).replace("g_θ", "g<sub>θ</sub>")
+
+
+def hashed(source: str) -> str:
+    """How a Content-Security-Policy names the one inline script or style that may run."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
 def spreadsheet(text: str) -> str:

@@ -22,7 +22,7 @@ MAX_GROUPS = 20
 
 _TAB20 = [to_hex(mpl.colormaps["tab20"](index)) for index in range(20)]
 # Strong colours first. Grey is for papers in no group, so two others stand in for it.
-_COLOURS = [*_TAB20[0:14:2], *_TAB20[16::2], "#332288", *_TAB20[1:14:2], *_TAB20[17::2], "#44AA99"]
+COLOURS = [*_TAB20[0:14:2], *_TAB20[16::2], "#332288", *_TAB20[1:14:2], *_TAB20[17::2], "#44AA99"]
 _UNGROUPED = "#D5D5D5"
 _WIDTH, _HEIGHT = 9.0, 7.0
 _GAP_POINTS = 5
@@ -34,6 +34,7 @@ class Region(NamedTuple):
     detail: str
     rows: np.ndarray
     """Which of the places are its papers'."""
+    alternatives: str = ""
 
 
 def draw_map(path: Path, places: np.ndarray, regions: Sequence[Region], note: str) -> None:
@@ -45,11 +46,10 @@ def draw_map(path: Path, places: np.ndarray, regions: Sequence[Region], note: st
 
 def draw_regions(axes: Axes, places: np.ndarray, regions: Sequence[Region]) -> list[Text]:
     """Returns the labels."""
-    middle, span = (places.max(0) + places.min(0)) / 2, np.ptp(places, axis=0)
-    places = 0.5 + 0.84 * (places - middle) / np.where(span > 0, span, 1)
+    places = fitted(places)
     colours = np.tile(to_rgb(_UNGROUPED), (len(places), 1))
     grouped = np.zeros(len(places), bool)
-    for region, colour in zip(regions, _COLOURS, strict=False):
+    for region, colour in zip(regions, COLOURS, strict=False):
         colours[region.rows], grouped[region.rows] = to_rgb(colour), True
     area = np.clip(9000 / len(places), 7, 40)
     for layer in (~grouped, grouped):
@@ -58,14 +58,20 @@ def draw_regions(axes: Axes, places: np.ndarray, regions: Sequence[Region]) -> l
     axes.set(xlim=(0, 1), ylim=(0, 1))
     axes.set_axis_off()
 
-    anchors = np.array([_densest(places[region.rows]) for region in regions])
-    labels = [_label(axes, r, colour) for r, colour in zip(regions, _COLOURS, strict=False)]
+    anchors = np.array([densest(places[region.rows]) for region in regions])
+    labels = [_label(axes, r, colour) for r, colour in zip(regions, COLOURS, strict=False)]
     centres = _free_centres(anchors, _half_sizes(axes, labels), places)
-    for label, anchor, centre, colour in zip(labels, anchors, centres, _COLOURS, strict=False):
+    for label, anchor, centre, colour in zip(labels, anchors, centres, COLOURS, strict=False):
         label.set_position(centre)
         axes.plot(*np.transpose([anchor, centre]), color="#444444", linewidth=0.6, zorder=2)
         axes.plot(*anchor, "o", color=colour, markersize=6, mec="black", mew=0.8, zorder=2)
     return labels
+
+
+def fitted(places: np.ndarray) -> np.ndarray:
+    """In the unit square, with a margin."""
+    middle, span = (places.max(0) + places.min(0)) / 2, np.ptp(places, axis=0)
+    return 0.5 + 0.84 * (places - middle) / np.where(span > 0, span, 1)
 
 
 def _label(axes: Axes, region: Region, colour: str) -> Text:
@@ -76,8 +82,9 @@ def _label(axes: Axes, region: Region, colour: str) -> Text:
     return axes.text(0.5, 0.5, text, ha="center", va="center", fontsize=8.5, bbox=box, zorder=3)
 
 
-def _densest(places: np.ndarray) -> np.ndarray:
+def densest(places: np.ndarray) -> np.ndarray:
     """A paper's place, since the mean of a scattered group may lie among others."""
+    places = places[:: 1 + len(places) // 2000]
     return places[np.exp(-cdist(places, places, "sqeuclidean") / 0.08**2).sum(1).argmax()]
 
 

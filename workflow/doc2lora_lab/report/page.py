@@ -1,7 +1,6 @@
 """The report as one HTML file that needs no other, and may load none."""
 
 import base64
-import hashlib
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
@@ -28,8 +27,8 @@ _MARKDOWN = [
 def as_page(report: Report) -> str:
     style, script = ((TEMPLATES / name).read_text("utf-8") for name in ("page.css", "page.js"))
     policy = (
-        f"default-src 'none'; img-src data:; style-src {_hashed(style)}; "
-        f"script-src {_hashed(script)}; base-uri 'none'; form-action 'none'"
+        f"default-src 'none'; img-src data:; style-src {escaping.hashed(style)}; "
+        f"script-src {escaping.hashed(script)}; base-uri 'none'; form-action 'none'"
     )
     environment = Environment(
         loader=FileSystemLoader(TEMPLATES),
@@ -63,10 +62,6 @@ def _credit(text: str) -> Markup:
         if token.type.startswith("heading"):
             token.tag = "h4" if token.tag == "h1" else "h5"
     return Markup(parser.renderer.render(tokens, parser.options, {}))
-
-
-def _hashed(source: str) -> str:
-    return f"'sha256-{_base64(hashlib.sha256(source.encode()).digest())}'"
 
 
 def _base64(data: bytes) -> str:

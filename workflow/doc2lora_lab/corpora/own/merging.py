@@ -31,14 +31,14 @@ def merged(papers: Iterable[Paper], funnel: Funnel) -> Iterator[Paper]:
         if claimed[kept] > 1:
             kept = best["doi"] or f"{kept}-{best['digest'][:8]}"
         for record in records:
-            in_file[record["file"], record["paper_id"]] = anywhere[record["paper_id"]] = kept
+            in_file[record["path"], record["paper_id"]] = anywhere[record["paper_id"]] = kept
         best["merged_id"] = kept
     for records in alike:
         for repeat in records[1:]:
             funnel.reject("rows", "duplicate", repeat["file"], repeat["location"])
         paper = {key: next((r for r in records if r[key]), records[0])[key] for key in _FILLED}
         paper["refs"] = [
-            in_file.get((record["file"], cited)) or _elsewhere(cited, anywhere)
+            in_file.get((record["path"], cited)) or _elsewhere(cited, anywhere)
             for record in records
             for cited in record["refs"]
         ]

@@ -74,13 +74,18 @@ def paper_records(
         paper["paper_id"] = given or _digest([title, abstract, year, authors])
         paper["refs"] = _references(record.cells.get("references", ""), table, record)
         paper["topics"] = list(_topics(record, conventions))
-        others = [record.text(name) for name in record.cells if name.startswith(OTHER_ID)]
+        others = [
+            "".join(record.text(name).split()).removesuffix(".0")
+            for name in record.cells
+            if name.startswith(OTHER_ID)
+        ]
         # Cleaned last, so that a better rule for it changes no paper's id.
         yield paper | {
             "title": plain_title,
             "abstract": present(without_notice(without_markup(abstract))),
             "other_ids": [other for other in others if len(other) >= _SHORTEST_OTHER_ID],
             "digest": _digest(paper),
+            "path": table.path,
             "file": table.path.name,
             "location": record.location,
         }

@@ -29,6 +29,8 @@ MAX_DOCUMENT_CHARACTERS = 500_000_000
 MAX_WORKBOOK_BYTES = 2_000_000_000
 HEADER_WITHIN_ROWS = 50
 
+# Terminal colours, control characters, zero-width spaces and halves of surrogate pairs.
+INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff\ud800-\udfff]")
 # For a file of one column, whose commas are text.
 _NO_DELIMITER = "\x1f"
 _DELIMITERS = (_NO_DELIMITER, ",", ";", "\t", "|")
@@ -116,7 +118,7 @@ def _whole(path: Path, encoding: str) -> str:
             f"{path.name} has over {MAX_DOCUMENT_CHARACTERS:,} characters, which is the limit for "
             "its format. Export it in several files, or as CSV or JSON Lines."
         )
-    return text
+    return INVISIBLE.sub("", text)
 
 
 @contextmanager
@@ -144,6 +146,7 @@ def _export(path: Path, encoding: str, suffix: str) -> Layout | None:
             raise InputError(f"{path.name} is {name}. Export the papers as RIS, BibTeX or CSV.")
     # A table's cell may hold a whole reference.
     for line in top[:1] if suffix in {".csv", ".tsv"} else top:
+        line = INVISIBLE.sub("", line)
         if suffix == ".bib" or bibtex.OPENING.match(line):
             return _held(path, bibtex.records(_whole(path, encoding)))
         for form in (tagged.RIS, tagged.MEDLINE, tagged.WEB_OF_SCIENCE):
@@ -292,8 +295,11 @@ def _json_records(path: Path, encoding: str) -> Layout:
             if line.strip():
                 yield from records(f"line {number}, ", _json(path, number, line))
 
-    if not _DOCUMENT.match(_start(path, encoding, 10_000)):
-        return _keyed(path, by_line)
+    start = _start(path, encoding, 10_000)
+    if not _DOCUMENT.match(start) and (
+        (lines := _keyed(path, by_line)).header or not start.strip()
+    ):
+        return lines
     try:
         document = json.loads(_whole(path, encoding), parse_int=str, parse_float=str)
     except json.JSONDecodeError as error:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from doc2lora_lab.corpora.funnel import Funnel
 from doc2lora_lab.corpora.readers.table_formats import (
+    INVISIBLE,
     MAX_RECORD_CHARACTERS,
     Layout,
     layouts,
@@ -17,8 +18,6 @@ from doc2lora_lab.corpora.readers.table_formats import (
 )
 from doc2lora_lab.errors import InputError, SettingError
 
-# Terminal colours, control characters, zero-width spaces and halves of surrogate pairs.
-_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff\ud800-\udfff]")
 _NAME_KEYS = (["id"], ["name"], ["display_name"], ["full_name"], ["family", "given"])
 
 Cell = str | list[str]
@@ -223,5 +222,5 @@ def _text(value: Any) -> str:
         return value.isoformat()
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
     if not text.isprintable():
-        text = _INVISIBLE.sub("", text)
+        text = INVISIBLE.sub("", text)
     return unicodedata.normalize("NFC", text).strip()

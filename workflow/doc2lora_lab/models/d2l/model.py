@@ -21,6 +21,7 @@ from doc2lora_lab.models.d2l.features import (
     wrap_prompt,
 )
 from doc2lora_lab.models.d2l.head import Head
+from doc2lora_lab.models.d2l.small_file import SHIPPED
 from doc2lora_lab.models.devices import choose_device, choose_dtype
 from doc2lora_lab.models.language_model import LanguageModel
 from doc2lora_lab.models.points import (
@@ -78,7 +79,7 @@ def check_libraries(checkpoint: str | None, quantize: bool | None) -> None:
 
 
 def _checkpoint_source(checkpoint: str | Path | None) -> hub.Source:
-    name = small.SHIPPED if checkpoint is None else checkpoint
+    name = SHIPPED if checkpoint is None else checkpoint
     if isinstance(name, str):
         short, at, revision = name.partition("@")
         if short.lower() in _PAPER_CHECKPOINTS:

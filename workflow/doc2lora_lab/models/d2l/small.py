@@ -13,13 +13,12 @@ from torch.nn.functional import normalize
 
 from doc2lora_lab.errors import InputError, first_line
 from doc2lora_lab.models.d2l.head import Head
+from doc2lora_lab.models.d2l.small_file import KIND
 from doc2lora_lab.models.text_encoder import TextEncoder
 from doc2lora_lab.store.files import atomic
 
-SHIPPED = Path(__file__).parent / "weights" / "d2l-small.safetensors"
 FORMAT = 1
 
-_KIND = "d2l-small"
 _HEAD_TENSORS = ("weight", "scaler_a", "scaler_b", "bias_a", "bias_b")
 
 
@@ -89,7 +88,7 @@ def write_small(hypernetwork: SmallHypernetwork, path: Path) -> None:
         "lora_alpha": head.lora_alpha,
     }
     # One key, because safetensors writes several in an arbitrary order.
-    metadata = {_KIND: json.dumps(description)}
+    metadata = {KIND: json.dumps(description)}
     with atomic(path) as temporary:
         save_file({name: t.contiguous() for name, t in tensors.items()}, temporary, metadata)
 
@@ -105,12 +104,12 @@ def read_small(path: Path) -> SmallHypernetwork:
             f"{path} is missing, truncated or not a safetensors file ({first_line(error)}). "
             "Copy or train it again."
         ) from error
-    if _KIND not in metadata:
+    if KIND not in metadata:
         raise InputError(
             f"{path} is not a D2L-small hypernetwork. Give a file written by the `hypernetwork` "
             "target, or a released checkpoint's pytorch_model.bin."
         )
-    description = json.loads(metadata[_KIND])
+    description = json.loads(metadata[KIND])
     if description["format"] != FORMAT:
         raise InputError(
             f"{path} has format {description['format']}, and this version reads format {FORMAT}. "

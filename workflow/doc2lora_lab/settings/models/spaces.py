@@ -8,6 +8,7 @@ from pydantic import Field, PositiveInt
 
 from doc2lora_lab.models import custom, environments
 from doc2lora_lab.models.baselines import specter2, vec2text
+from doc2lora_lab.models.d2l.small_file import shipped_sources
 from doc2lora_lab.models.hub import Source, local_files
 from doc2lora_lab.resources import PACKAGE, workflow_root
 from doc2lora_lab.settings.base import Colour, Inert, InputPath, ModelName, Name, Template
@@ -78,19 +79,24 @@ class D2lSpace(_Space):
         return [*shipped, *super().local_files()]
 
     def sources(self) -> list[Source]:
+        if self.checkpoint is None:
+            return shipped_sources(self.base_model)
         from doc2lora_lab.models.d2l.model import sources
 
         return sources(self.checkpoint, self.base_model)
 
     def known_sources(self) -> list[Source]:
+        if self.checkpoint is None:
+            return self.sources()
         from doc2lora_lab.models.d2l.model import known_sources
 
         return known_sources(self.checkpoint, self.base_model)
 
     def prepare(self) -> None:
-        from doc2lora_lab.models.d2l.model import check_libraries
+        if self.checkpoint or self.quantize:
+            from doc2lora_lab.models.d2l.model import check_libraries
 
-        check_libraries(self.checkpoint, self.quantize)
+            check_libraries(self.checkpoint, self.quantize)
 
     def environment_state(self) -> None:
         self.prepare()

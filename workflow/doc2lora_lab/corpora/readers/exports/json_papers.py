@@ -82,9 +82,9 @@ def _person(entry: Any) -> Any:
 
 def _uninverted(index: dict[str, Any]) -> str:
     places = [
-        (int(place), word)
+        (float(place), word)
         for word in index
         for place in _list(index, word)
-        if str(place).isdecimal()
+        if str(place).removesuffix(".0").isdecimal()
     ]
     return " ".join(word for _, word in sorted(places))

@@ -9,11 +9,13 @@ from rispy.parser import RisParser, WokParser
 Fields = Callable[..., list[str]]
 """From tags, best first, to the lines of the first that a record has."""
 
+# RIS has two spaces and a hyphen. Some publishers write one space, and editors change both.
+_DASH = r"\s\s?[-–—](?:\s|$)"
+
 
 class _RisParser(RisParser):
     def parse_line(self, line: str) -> tuple[Any, str]:
-        # The standard has two spaces before the dash, and some publishers write one.
-        tagged = re.match(r"([A-Z][A-Z0-9])  ?-(?:\s|$)", line)
+        tagged = re.match(f"([A-Z][A-Z0-9]){_DASH}", line)
         return (tagged[1], line[tagged.end() :].strip()) if tagged else (None, line.strip())
 
 
@@ -21,7 +23,11 @@ class _MedlineParser(RisParser):
     START_TAG = "PMID"
 
     def parse_line(self, line: str) -> tuple[Any, str]:
-        return (line[:4].strip(), line[5:].strip()) if line[4:5] == "-" else (None, line.strip())
+        return (
+            (line[:4].strip(), line[5:].strip())
+            if line[4:5] in ("-", "–")
+            else (None, line.strip())
+        )
 
 
 class Tagged(NamedTuple):
@@ -47,8 +53,7 @@ class Tagged(NamedTuple):
     def _split(self, text: str) -> Iterator[tuple[int, list[str]]]:
         start, record = 0, list[str]()
         for number, line in enumerate(text.split("\n"), 1):
-            # Files that were joined end to end have a byte order mark in their midst.
-            if self.opening.match(line := line.lstrip("\ufeff")):
+            if self.opening.match(line):
                 if record:
                     yield start, record
                 start, record = number, []
@@ -112,19 +117,19 @@ def _web_of_science(of: Fields) -> dict[str, Any]:
 
 
 RIS = Tagged(
-    re.compile(r"TY  ?- "),
+    re.compile(f"TY{_DASH}"),
     _RisParser,
     "TI T1 CT BT AB N2 PY Y1 DA AU A1 DO DI M3 L3 UR JF T2 JO JA J2 KW",
     _ris,
 )
 MEDLINE = Tagged(
-    re.compile(r"PMID- "),
+    re.compile(r"PMID[-–]\s"),
     _MedlineParser,
     "TI BTI AB OAB DP FAU AU CN LID AID JT TA OT MH",
     _medline,
 )
 WEB_OF_SCIENCE = Tagged(
-    re.compile(r"PT [A-Z]\s*$"),
+    re.compile(r"PT\s[A-Z]\s*$"),
     WokParser,
     "UT TI AB PY PD EA AF AU DI SO DE CR WC SC",
     _web_of_science,
