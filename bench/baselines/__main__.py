@@ -33,7 +33,7 @@ _NAME = (
     "Reply with only the topic name."
 )
 _ASKED = {"members": 10, "max_new_tokens": 28, "cleanup": "sentence"}
-_READINGS = {
+_READINGS: dict[str, dict[str, Any]] = {
     "abstracts, the paper's prompt": {"abstract_chars": 600, "one_line": True},
     "abstracts, asked to name the topic": {
         "abstract_chars": 600,

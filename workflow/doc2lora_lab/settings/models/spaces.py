@@ -15,7 +15,7 @@ from doc2lora_lab.settings.base import Colour, Inert, InputPath, ModelName, Name
 from doc2lora_lab.settings.models.base import Model
 
 if TYPE_CHECKING:
-    from doc2lora_lab.models.protocols import Space
+    from doc2lora_lab.models.protocols import DecodableSpace, Space
 
 
 class _Space(Model):
@@ -101,7 +101,7 @@ class D2lSpace(_Space):
     def environment_state(self) -> None:
         self.prepare()
 
-    def load(self, device: str) -> "Space":
+    def load(self, device: str) -> "DecodableSpace":
         from doc2lora_lab.models.d2l.model import Doc2Lora
 
         return Doc2Lora.load(

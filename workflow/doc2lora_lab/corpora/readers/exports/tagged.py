@@ -47,7 +47,7 @@ class Tagged(NamedTuple):
         )
         # rispy would silently drop or merge a record that lacks its closing tag.
         for number, record in self._split(text):
-            parsed = parser.parse_lines(iter([*record, "ER  - "]))[0]  # type: ignore[arg-type]
+            parsed = parser.parse_lines(iter([*record, "ER  - "]))[0]
             yield f"line {number}", self.columns(_fields(parsed))
 
     def _split(self, text: str) -> Iterator[tuple[int, list[str]]]:
