@@ -16,6 +16,7 @@ bench: .venv/installed
 
 scale: .venv/installed
 	$(BIN)/python -m bench.scale $(ARGS)
+	PYTHONPATH=tests $(BIN)/python -m bench.archive
 
 lint: .venv/installed
 	$(BIN)/ruff check .

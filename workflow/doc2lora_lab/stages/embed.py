@@ -1,6 +1,8 @@
 """Computes the embedding shards that the store lacks. With none to do, it loads no model."""
 
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.stages.keys.embeddings import Embedding, shards_of
 from doc2lora_lab.stages.models import require_unchanged, runtime
 from doc2lora_lab.stages.stage_code import embed_code, tolerance_of
+from doc2lora_lab.store.artefacts import Artefact
 from doc2lora_lab.store.files import sha256_of
 from doc2lora_lab.store.locks import lock_missing
 from doc2lora_lab.store.receipts import write_receipt
@@ -83,14 +86,29 @@ def embed(
         else:
             read, notes = _from_model(encoder(), buckets), runtime(embedding.space, device)
         name = f"Embedding {corpus.parent.name} with {embedding.space.label}, shards"
-        progress = Progress(name, len(missing))
-        for bucket, shard in missing.items():
-            with lock_missing(STORE, [shard]) as still_missing:
-                if still_missing:
-                    ids, made = read(bucket)
-                    write_shard(shard, ids, made, code=code, **notes)
-            progress.advance()
+        _store(missing, read, Progress(name, len(missing)), code=code, **notes)
     write_receipt(receipt, shards.values())
+
+
+def _store(shards: dict[str, Artefact], read: _Source, progress: Progress, **notes: str) -> None:
+    """A GPU goes on to the next shard while one is written. A CPU has no core to spare for that."""
+
+    def write(lock: ExitStack, shard: Artefact, ids: list[str], vectors: np.ndarray) -> None:
+        with lock:
+            write_shard(shard, ids, vectors, **notes)
+
+    with ThreadPoolExecutor(1) as writer:
+        writing = writer.submit(lambda: None)
+        for bucket, shard in shards.items():
+            with ExitStack() as lock:
+                if lock.enter_context(lock_missing(STORE, [shard])):
+                    made = read(bucket)
+                    writing.result()
+                    writing = writer.submit(write, lock.pop_all(), shard, *made)
+            if notes.get("device", "cpu") == "cpu":
+                writing.result()
+            progress.advance()
+        writing.result()
 
 
 def model_encoder(
