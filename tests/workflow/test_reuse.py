@@ -1,6 +1,7 @@
 """What must not cost an embedding. test_audit.py has the changed template, which must."""
 
 import shutil
+import sys
 from dataclasses import replace
 
 from support.counting_space import logged
@@ -43,6 +44,12 @@ def test_a_new_space_embeds_only_for_itself_and_new_looks_embed_nothing(small):
     assert (small.folder / "calls.log").read_text() == calls
     assert len(logged(small.folder / "new.log", "embed")) == 100
     assert stored.items() < small.stored("embeddings").items()
+
+
+def test_another_name_for_the_interpreter_repeats_no_job(small):
+    """`doc2lora-lab` is started by `bin/python3`, and `python -m doc2lora_lab.cli` is not."""
+    assert str(small.python) != sys.executable
+    assert "Nothing to be done" in replace(small, python=sys.executable).snakemake("-n", *TARGETS)
 
 
 def everything(run):

@@ -10,10 +10,8 @@ rule audit:
     priority: -1
     localrule: True
     threads: GIVEN.cores
-    params:
-        python=sys.executable,
     shell:
-        "{params.python:q} -m doc2lora_lab.cli audit {RUN:q}"
+        "{PYTHON:q} -m doc2lora_lab.cli audit {RUN:q}"
 
 
 if settings.from_bundle:

@@ -1,6 +1,5 @@
 # The checked settings, and the three rules that all others are made from.
 
-import shlex
 import sys
 
 from doc2lora_lab.errors import InputError, exit_on_input_error
@@ -23,6 +22,8 @@ RUN = f"{RESULTS}/{settings.name}"
 LOGS = f"{RUN}/logs"
 SUMMARY = f"{RUN}/summaries/{{name}}.json"
 ATTRIBUTION = f"{RUN}/ATTRIBUTION.md"
+# Commands name it as a variable, since Snakemake reruns a job whose command has another text.
+PYTHON = sys.executable
 
 stamps = Stamps(f"{RUN}/stamps")
 directives = Directives(settings, stamps, workflow)
@@ -42,7 +43,7 @@ rule step:
     params:
         files=files_of,
     shell:
-        f"{GIVEN_GPU}={{resources.needs_gpu}} {shlex.quote(sys.executable)}"
+        f"{GIVEN_GPU}={{resources.needs_gpu}} {{PYTHON:q}}"
         " -m doc2lora_lab.runner {input.stamp:q} {params.files:q} 2>&1"
         " | tee {log:q} 3>/dev/null >&${{" + ECHO + ":-2}}"
 
