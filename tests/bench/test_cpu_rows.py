@@ -43,10 +43,8 @@ def test_the_sides_agree_until_one_is_spoilt(kind, spoil, tmp_path):
     ("wall", "memory", "met"), [(120, 4e9, True), (121, 4e9, False), (120, 4.1e9, False)]
 )
 def test_ten_times_the_papers_may_take_twelve_times_as_long_and_4_gb(wall, memory, met):
-    def builder(wall, memory):
-        return scale.RequestBuilder(
-            wall, wall, 0, pd.DataFrame({"cpu": wall, "memory": memory}, ["step"])
-        )
+    def usage(wall, memory):
+        return scale.Usage(wall, wall, 0, pd.DataFrame({"cpu": wall, "memory": memory}, ["step"]))
 
-    text, verdict = scale.report({100: builder(10, 1e9), 1000: builder(wall, memory)})
+    text, verdict = scale.report({100: usage(10, 1e9), 1000: usage(wall, memory)})
     assert verdict == met == ("missed" not in text)

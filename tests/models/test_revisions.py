@@ -44,7 +44,7 @@ def fetch(model, run="mine"):
 
 
 def commit_of_a_command(space="lab/model", config=None):
-    with working("vectors", None, None, config, space, Path()) as encoder:
+    with working("vectors", [], None, config, space, Path()) as encoder:
         return read_json(encoder.record)["identity"]["revisions"]
 
 

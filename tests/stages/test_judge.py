@@ -232,7 +232,7 @@ def test_calls_that_an_attempt_never_made_are_left_for_the_next(endpoint, monkey
 
 
 @pytest.mark.parametrize("status", [400, 404])
-def test_a_judge_whose_model_is_gone_is_left_out_and_named(endpoint, status):
+def test_a_judge_whose_model_is_gone_is_left_out_and_named(endpoint, status, monkeypatch):
     endpoint.answer = lambda r: Raw(status) if r["model"] == "retired" else by_shared_words(r)
     # While the endpoint lists no models, or lists this one, the config is at fault.
     for offered in [(), ("mock", "retired")]:
@@ -243,7 +243,8 @@ def test_a_judge_whose_model_is_gone_is_left_out_and_named(endpoint, status):
     endpoint.offer("mock")
     run_step(*job(endpoint, ["retired", "mock"]))
     labels = pd.DataFrame({"model": ["Labeler"], "method": "m", "text": "sleep", "node": "1"})
-    labels.to_parquet("labels.parquet")
+    monkeypatch.setattr(labeling_scores, "_norm", lambda key: None)
+    labels.assign(cluster="real", draw=0, key="k").to_parquet("labels.parquet")
     files = [Path(name, "belonging.parquet") for name in ("retired", "mock")]
     labeling_scores.score_incoherent(Path("labels.parquet"), files, Path("scores.parquet"))
     scores = verdicts("scores")

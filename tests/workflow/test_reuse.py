@@ -46,10 +46,11 @@ def test_a_new_space_embeds_only_for_itself_and_new_looks_embed_nothing(small):
     assert stored.items() < small.stored("embeddings").items()
 
 
-def test_another_name_for_the_interpreter_repeats_no_job(small):
+def test_another_name_for_the_interpreter_repeats_no_job(small_original):
     """`doc2lora-lab` is started by `bin/python3`, and `python -m doc2lora_lab.cli` is not."""
-    assert str(small.python) != sys.executable
-    assert "Nothing to be done" in replace(small, python=sys.executable).snakemake("-n", *TARGETS)
+    renamed = replace(small_original, python=sys.executable)
+    assert renamed != small_original
+    assert "Nothing to be done" in renamed.snakemake("-n", *TARGETS)
 
 
 def everything(run):
