@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doc2lora_lab.corpora.own.cleaning import without_markup, without_notice
+from doc2lora_lab.corpora.own.columns import TableFormat
 from doc2lora_lab.corpora.own.papers import read_own_papers
 from doc2lora_lab.corpora.readers.exports.bibtex import plain_text
 from doc2lora_lab.corpora.tables import Corpus
@@ -147,6 +148,65 @@ def test_files_are_merged_by_doi_or_title_and_never_by_a_row_number(read, order)
     assert sorted(map(tuple, links.to_numpy())) == [("a t", "a t"), ("a t", "edi")]
 
 
+def ris(*records):
+    lines = (f"{tag}  - {value}" for r in records for tag, value in [("TY", "JOUR"), *r.items()])
+    return "\n".join(lines).replace("\nTY", "\nER  - \nTY") + "\nER  - \n"
+
+
+SPECIAL = "Introduction to the Special Issue"
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [{"TI": "Sleep in mice", "DO": "10.1000/a"}, {"TI": "Gait of cats", "DO": "10.1000/a"}],
+        [{"TI": "Sleep", "DO": "not available"}, {"TI": "Sleep in mice", "DO": "not available"}],
+        [{"TI": SPECIAL, "AU": "Ng, Ann"}, {"TI": SPECIAL, "AU": "Smith, Bo"}],
+        [{"TI": SPECIAL, "AB": "Five papers on sleep."}, {"TI": SPECIAL, "AB": "Quarks are next."}],
+    ],
+)
+def test_different_papers_of_one_doi_or_title_stay_apart(read, records):
+    papers = read(a_ris=ris(*records)).read("papers")
+    assert sorted(papers["title"]) == sorted(record["TI"] for record in records)
+
+
+def test_a_shared_id_merges_only_what_is_one_paper(read):
+    corpus = read(
+        a_csv="id,title,year\n1,Editorial,2001\n31000111,[Sleep in old mice],2019\n",
+        b_csv="id,title,year\n1,Editorial,2019\n31000111,Sleep in old mice (French),2019\n",
+    )
+    assert sorted(corpus.read("papers")["year"]) == [2001, 2019, 2019]
+    assert "31000111" in set(corpus.read("papers")["paper_id"])
+
+
+def test_a_table_in_json_is_a_table(read):
+    rows = [{"id": number, "title": SPECIAL} for number in range(3)]
+    assert len(read(a_json=rows).read("papers")) == 3
+
+
+def test_the_column_to_group_by_changes_no_id(tmp_path):
+    files = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for file in files:
+        file.write_text(f"id,title,area\n1,Sleep {file.stem},x\n")
+    ids = []
+    for form in (TableFormat(), TableFormat(topic_columns=["area"])):
+        read_own_papers(files, tmp_path / "corpus", form=form)
+        ids.append(set(Corpus(tmp_path / "corpus/corpus.json").read("papers")["paper_id"]))
+    assert ids[0] == ids[1] and len(ids[0]) == 2
+
+
+@pytest.mark.parametrize(
+    ("tex", "meant"),
+    [
+        (r"\texttt{emcee}: a \textsf{tool} for \mbox{COVID-19}", "emcee: a tool for COVID-19"),
+        (r"\textup{A} \textnormal{b} \mymacro{c} in \LaTeX{}", "A b c in LaTeX"),
+        (r"See \href{https://example.org/a_b}{here}. \"Uber 5\%", "See here. Über 5%"),
+    ],
+)
+def test_a_macro_takes_no_word_with_it(tex, meant):
+    assert plain_text(tex) == meant
+
+
 def test_references_may_use_any_column_of_ids_and_a_doi_any_name(read):
     text = "Publication ID,PMID,Title,DOI of article,References\npub.100,,A,10.1000/a,\n"
     corpus = read(a_csv=text + "pub.200,77,B,,pub.100\n")
@@ -185,6 +245,12 @@ def test_a_refusal_names_its_cause(read, file, message):
         ("It works. This article is protected by copyright. All rights reserved.", "It works."),
         ("© 2018 Elsevier B.V.It works.", "It works."),
         ("© 2018, The Author(s). It works. It does.", "It works. It does."),
+        ("© 2020 The AuthorsSleep helps adults. We test it.", "Sleep helps adults. We test it."),
+        ("© 2020 The Author(s)Sleep helps. We test it.", "Sleep helps. We test it."),
+        ("© 2020 Elsevier Masson SASSleep helps. We test it.", "Sleep helps. We test it."),
+        ("© 2020 IEEE Deep nets learn. We test it.", "Deep nets learn. We test it."),
+        ("© 2020Deep nets learn. We test it.", "Deep nets learn. We test it."),
+        ("© 2020 Ng and Li. Nets learn. We test it.", "Nets learn. We test it."),
     ],
 )
 def test_markup_and_notices_go(written, meant):
@@ -199,6 +265,7 @@ def test_markup_and_notices_go(written, meant):
         "R&D &notes; AT&T.",
         "We ask why. Copyright law of 1976 is the cause.",
         "We saw (a) few, (b) more. (c) 2000 patients left.",
+        "We did (a) x, (b) y. (c) 2010 Census data were used. We find a lot.",
         "We used Matlab© to fit it. It works.",
     ],
 )

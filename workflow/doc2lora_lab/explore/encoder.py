@@ -47,7 +47,7 @@ class Encoder:
         self._jobs = EmbeddingJobs(choice.settings)
         self._transform = choice.transform("adapted") if adapted else None
         self._quick: Embed | None = None
-        self._vectors: SearchVectors | None = None
+        self._vectors: dict[str, SearchVectors] = {}
 
     @cached_property
     def space(self) -> "Space":
@@ -83,9 +83,10 @@ class Encoder:
         return Papers(self.choice.corpus, self._scratch, by)
 
     def vectors(self, papers: Papers) -> SearchVectors:
-        """Embeds the shards that the store lacks. All its readings are of the same papers."""
-        self._vectors = self._vectors or self._embedded(papers)
-        return self._vectors
+        """Embeds the shards that the store lacks."""
+        if papers.key not in self._vectors:
+            self._vectors[papers.key] = self._embedded(papers)
+        return self._vectors[papers.key]
 
     def _embedded(self, papers: Papers) -> SearchVectors:
         choice, receipt = self.choice, self._scratch / "embeddings.json"

@@ -53,7 +53,7 @@ class Papers:
         try:
             if by is not None:
                 form, self._values = _with_column(files, self.name, form, by)
-            self._key = _read(files, form, settings.shards, folder)
+            self.key = _read(files, form, settings.shards, folder)
         except SettingError as error:
             # The readers' advice names settings, for which these commands have no options.
             where = "Settings go in a --config, which `doc2lora-lab init` writes."
@@ -80,7 +80,7 @@ class Papers:
         """A folder that a module fills from these papers. It is kept as their reading is."""
         kind = module.rpartition(".")[2]
         if not (folder := self._folder.with_name(kind)).exists():
-            key = digest_of([self._key, code_digest(module)])
+            key = digest_of([self.key, code_digest(module)])
             _kept(READINGS / kind / f"{key}.zip", folder, make)
         return folder
 

@@ -28,10 +28,15 @@ _NOTICE = (
 )
 _TAIL = re.compile(rf"""(?<=[.!?)\]"”]) ?(?:{_NOTICE})| (?:Copyright )?© ?{_YEAR}""")
 _LONGEST_TAIL = 700
-# Scopus has put the notice first, often with no space after it.
+# Scopus has put the notice first, often with no space or full stop after it. A holder's name has
+# few words in lower case, so any other such word is already the abstract's.
+_IN_A_NAME = r"by|of|the|and|for|de|on|behalf|under|exclusive|licen[cs]ee?|to|part|et|al|authors?"
+_HOLDER = r"Authors?|Author\(s\)|IEEE|ACM|SAS|Society|Association|Press|Group"
 _HEAD = re.compile(
-    r"(?:Copyright )?©.{0,150}?"
-    r"(?:\b(?:Ltd|LLC|GmbH|AG|Inc)\b\.?|(?:Ltd|LLC|GmbH)(?=[A-Z])|B\.V\.|(?:[a-z)\d]|[A-Z]{3})\.)"
+    rf"(?:Copyright )?©(?:(?:(?!\b(?!(?:{_IN_A_NAME})\b)[a-z]{{2}}).){{0,150}}?"
+    rf"(?:\b(?:Ltd|LLC|GmbH|AG|Inc)\b\.?|(?:Ltd|LLC|GmbH|{_HOLDER}|\d{{4}})(?=[A-Z][a-z ])"
+    r"|B\.V\.|(?:[a-z)\d]|[A-Z]{3})\.)"
+    rf"| ?{_YEAR},?(?: (?:The )?(?:{_HOLDER}))?)"
     r"(?: ?All rights reserved\.?)?(?= ?[A-Z])"
 )
 
@@ -61,8 +66,12 @@ def without_notice(abstract: str) -> str:
     """Without a copyright notice at its end or its start."""
     if head := _HEAD.match(abstract):
         abstract = abstract[head.end() :].lstrip()
-    tail = _TAIL.search(abstract, max(0, len(abstract) - _LONGEST_TAIL))
-    return abstract[: tail.start()].rstrip() if tail else abstract
+    for tail in _TAIL.finditer(abstract, max(0, len(abstract) - _LONGEST_TAIL)):
+        before = abstract[: tail.start()]
+        is_third_item = "(c)" in tail[0][:4] and before.count("(b)") > before.count("(c)")
+        if not is_third_item:
+            return before.rstrip()
+    return abstract
 
 
 def _character(entity: str) -> str:

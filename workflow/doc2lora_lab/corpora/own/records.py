@@ -33,7 +33,7 @@ CITATION = pa.schema(dict.fromkeys(["location", "citing", "cited"], pa.string())
 # Old DOIs hold semicolons (10.1002/(sici)...3.0.co;2-x), which do not end a reference.
 _BETWEEN_REFERENCES = r"(?<!\.[cC][oO]);|[|\n]"
 _ONE_ID = re.compile(r"[^\s,;|\[]*")
-_SHORTEST_OTHER_ID = 6
+SHORTEST_OTHER_ID = 6
 """Shorter ones are row numbers, which would match references by chance."""
 _NUMBERED = re.compile(r"\d")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
@@ -83,8 +83,10 @@ def paper_records(
         yield paper | {
             "title": plain_title,
             "abstract": present(without_notice(without_markup(abstract))),
-            "other_ids": [other for other in others if len(other) >= _SHORTEST_OTHER_ID],
+            "other_ids": [other for other in others if len(other) >= SHORTEST_OTHER_ID],
             "digest": _digest(paper),
+            # Without the topics, which depend on the column that a command groups by.
+            "content": _digest(paper | {"topics": None}),
             "path": table.path,
             "file": table.path.name,
             "location": record.location,

@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
-from doc2lora_lab.corpora.readers.exports.json_papers import papers_in
+from doc2lora_lab.corpora.readers.exports.json_papers import is_export, papers_in
 from doc2lora_lab.errors import InputError, SettingError, first_line
 
 MAX_RECORD_CHARACTERS = 16_000_000
@@ -311,7 +311,8 @@ def _json_records(path: Path, encoding: str) -> Layout:
         raise _too_deep(path, 1) from error
     if _deeper(document, MAX_NESTING):
         raise _too_deep(path, 1)
-    return _held(path, records("", document) if document else [])
+    layout = _held(path, records("", document) if document else [])
+    return layout._replace(is_export=is_export(layout.header))
 
 
 def _held(path: Path, records: Iterable[tuple[str, Any]]) -> Layout:

@@ -24,10 +24,15 @@ _NEEDS_TEX = re.compile(r"[\\$~]|--|``|''")
 _BARE = re.compile(r"(?<!\\)[%&#]")
 _DOLLAR = re.compile(r"(?<!\\)\$")
 _SYMBOLS = {"textless": "<", "textgreater": ">", "textbar": "|", "textquotesingle": "'"}
+_SYMBOLS |= {name: name for name in ("TeX", "LaTeX", "BibTeX")}
+# The library fails on a link, whose text is what the author wrote.
+_LINK = re.compile(r"\\href\s*\{[^{}]*\}")
 _MACROS = get_default_latex_context_db()
 _MACROS.add_context_category(
     "symbols", [MacroTextSpec(name, text) for name, text in _SYMBOLS.items()], prepend=True
 )
+# By default, a macro such as \texttt goes together with its argument.
+_MACROS.set_unknown_macro_spec(MacroTextSpec("", discard=False))
 _TEX = LatexNodes2Text(_MACROS)
 
 
@@ -51,6 +56,7 @@ def records(text: str) -> Iterator[tuple[str, Any]]:
 def plain_text(tex: str) -> str:
     if not _NEEDS_TEX.search(tex):
         return tex.replace("{", "").replace("}", "")
+    tex = _LINK.sub("", tex)
     dollars = [found.end() for found in _DOLLAR.finditer(tex)]
     if len(dollars) % 2 or all(tex[end : end + 1].isdigit() for end in dollars):
         tex = _DOLLAR.sub(r"\\$", tex)

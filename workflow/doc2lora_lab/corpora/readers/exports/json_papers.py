@@ -1,10 +1,16 @@
 """The JSON of CSL, Crossref, OpenAlex and Semantic Scholar, whose fields lie in nested objects."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 _LISTS = ("results", "data", "items")
 _WRAPPERS = ("message", "citingPaper", "citedPaper")
+_THEIR_OWN_KEYS = {"issued", "container-title", "authorships", "abstract_inverted_index", "paperId"}
+
+
+def is_export(keys: Iterable[str]) -> bool:
+    """Whether records with these keys are of one of the four, and not the rows of a table."""
+    return not _THEIR_OWN_KEYS.isdisjoint(keys)
 
 
 def papers_in(value: Any) -> Iterator[Any]:
