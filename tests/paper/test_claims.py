@@ -287,6 +287,12 @@ def test_a_judge_that_fails_its_controls_does_not_count_in_table_5():
     assert table.not_run[0].startswith("harsh (it failed its controls: it accepts 0% of")
 
 
+def test_a_judge_that_answered_none_of_its_controls_has_not_passed_them():
+    statuses = {"real": "answered", "named": "failed", "off_topic": "failed"}
+    rows = [("mute", "1", k, 0, "", status, "yes", None) for k, status in statuses.items()]
+    assert incoherent.of_sound_judges(pd.DataFrame(rows, columns=incoherent.COLUMNS)).empty
+
+
 def test_means_that_grow_only_as_random_subsets_do_are_uninformative():
     rng = np.random.default_rng(0)
     vectors = rng.normal(0.3, 1, (4096, 400))

@@ -47,7 +47,10 @@ def test_a_planted_order_is_recovered_and_the_lazy_judge_exposed():
     decisions = judged(QUESTIONS, sound=sound, lazy=always_a)
     rates = cells(judge_tables.win_rates_by_judge(STUDY, decisions))
     assert [rates[m, "sound"].value for m in ("Good", "Fair", "Poor")] == [1, 0.5, 0]
-    assert cells(judge_tables.head_to_head(STUDY, decisions))["Good", "Poor"].value == 0.75
+    pairs = judge_tables.head_to_head(STUDY, decisions)
+    table4 = judge_tables.table4(STUDY, overlap.score(LABELS, PACS.scored()), decisions)
+    assert cells(pairs)["Good", "Poor"].value == cells(table4)["Good", "Win rate"].value == 1
+    assert all("off-topic label: lazy." in " ".join(table.notes) for table in (pairs, table4))
     checks = cells(judge_tables.judge_checks(STUDY, decisions))
     for column in ("Orders agree", "Reference beats off-topic", "Calls equal labels a tie"):
         assert (checks["sound", column].value, checks["lazy", column].value) == (1, 0)

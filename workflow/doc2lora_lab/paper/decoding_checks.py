@@ -42,9 +42,7 @@ class DecodingChecks:
         yield from self._name_their_nodes(self._scores.get("actpatch_nodes/overlap"), ours, rival)
 
     def of_sound_judges(self, decisions: pd.DataFrame) -> pd.DataFrame:
-        """If there is none, all the decisions, so that the uninformative number can be shown."""
-        kept = decisions[decisions["judge"].isin(self._sound_judges())]
-        return kept if len(kept) else decisions
+        return round_robin.of_judges(decisions, self._sound_judges())
 
     def belonging(self, verdicts: pd.DataFrame, method: str) -> Iterator[Check]:
         sound = incoherent.of_sound_judges(verdicts)
@@ -110,12 +108,7 @@ class DecodingChecks:
     def _sound_judges(self) -> list[str]:
         if (decisions := self._scores.get("labeling/round_robin")) is None:
             return []
-        controls = decisions[decisions["kind"] == round_robin.OFF_TOPIC]
-        return [
-            str(judge)
-            for judge, own in controls.groupby("judge")
-            if Check.above_zero(self._mean(own["score"] - 0.5), "").passed
-        ]
+        return round_robin.sound_judges(decisions, self._context.resamples, self._context.seed)
 
     def _mean(self, values: pd.Series) -> Estimate | None:
         known = values.dropna().astype(float)

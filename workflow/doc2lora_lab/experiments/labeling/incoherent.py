@@ -56,8 +56,9 @@ def controls(
 
 def failed_judges(verdicts: pd.DataFrame) -> dict[str, str]:
     """Those that were put to the controls and failed them, each with its marks."""
-    failed, answered = {}, verdicts[verdicts["status"] == ANSWERED]
-    for judge, own in answered[answered["cluster"].isin([NAMED, OFF_TOPIC])].groupby("judge"):
+    failed = {}
+    for judge, asked in verdicts[verdicts["cluster"].isin([NAMED, OFF_TOPIC])].groupby("judge"):
+        own = asked[asked["status"] == ANSWERED]
         rejects = (own["verdict"] == "no").groupby(own["cluster"]).mean()
         accepted, rejected = 1 - rejects.get(NAMED, 1), rejects.get(OFF_TOPIC, 0)
         if min(accepted, rejected) < _PASS_MARK - 1e-9:

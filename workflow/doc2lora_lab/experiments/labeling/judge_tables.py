@@ -1,6 +1,6 @@
 """The tables of the round robin. They read the decisions of `round_robin.decide`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
@@ -17,7 +17,8 @@ _RULE = "A win counts only if both orders agree; anything else is half a point."
 
 def table4(context: TableContext, scores: pd.DataFrame, decisions: pd.DataFrame) -> Summary:
     overlap, words = by_node(context, scores, "overlap"), by_node(context, scores, "words")
-    rates, cells = round_robin.win_rates(decisions), []
+    counted, left_out = _counted(context, decisions)
+    rates, cells = round_robin.win_rates(counted), []
     if methods := context.judged(overlap):
         names = pd.Series(context.names())[overlap.index]
         row, itself = "Reference name", names.map(lambda name: fuzzy_overlap(name, name))
@@ -42,14 +43,15 @@ def table4(context: TableContext, scores: pd.DataFrame, decisions: pd.DataFrame)
         "judged comparisons won (± bootstrap sd over nodes). A label that holds all the name's "
         "words overlaps fully, however long it is."
     )
-    notes = [NESTED, *context.reference_note(), *_caveats(decisions)]
+    notes = [NESTED, *context.reference_note(), *_caveats(decisions), *left_out]
     return context.summary("Table 4", caption, cells, "Method", [scores, decisions], notes)
 
 
 def head_to_head(context: TableContext, decisions: pd.DataFrame) -> Summary:
     """The numbers of Figure 1b."""
-    pairs, rates = round_robin.head_to_head(decisions), round_robin.win_rates(decisions)
-    by_pair, cells = round_robin.pair_rates(decisions), []
+    counted, left_out = _counted(context, decisions)
+    pairs, rates = round_robin.head_to_head(counted), round_robin.win_rates(counted)
+    by_pair, cells = round_robin.pair_rates(counted), []
     for a in (methods := context.judged(rates)):
         row = context.methods[a]
         for b in methods:
@@ -58,7 +60,7 @@ def head_to_head(context: TableContext, decisions: pd.DataFrame) -> Summary:
             cells.append(Cell(row, context.methods[b], rate, sd, n=count, show="value"))
         cells.append(_mean(context, row, WIN_RATE, rates[a]))
     caption = f"The rate at which the row beats the column, over judges and nodes. {_RULE}"
-    return _summary(context, "Head to head", caption, cells, "Method", decisions)
+    return _summary(context, "Head to head", caption, cells, "Method", decisions, left_out)
 
 
 def win_rates_by_judge(context: TableContext, decisions: pd.DataFrame) -> Summary:
@@ -97,6 +99,19 @@ def judge_checks(context: TableContext, decisions: pd.DataFrame) -> Summary:
         "label, never lose to a method, and tie with itself."
     )
     return _summary(context, "Judge checks", caption, cells, "Judge", decisions)
+
+
+def _counted(context: TableContext, decisions: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """The decisions of the judges that passed their control, and a note on any that failed it."""
+    sound = round_robin.sound_judges(decisions, context.resamples, context.seed)
+    tested = decisions.loc[decisions["kind"] == round_robin.OFF_TOPIC, "judge"].unique()
+    if round_robin.are_totals(decisions) or not (failed := [j for j in tested if j not in sound]):
+        return decisions, []
+    control = "shown to prefer a node's name to an off-topic label"
+    if not sound:
+        return decisions, [f"No judge is {control}, so the win rates are uninformative."]
+    note = f"Left out, as they are not {control}: {', '.join(failed)}."
+    return round_robin.of_judges(decisions, sound), [note]
 
 
 def _checks(judge: str, decisions: pd.DataFrame) -> Iterator[Cell]:
@@ -141,6 +156,7 @@ def _summary(
     cells: list[Cell],
     header: str,
     decisions: pd.DataFrame,
+    more: Sequence[str] = (),
 ) -> Summary:
-    notes = [*context.reference_note(), *_caveats(decisions)]
+    notes = [*context.reference_note(), *_caveats(decisions), *more]
     return context.summary(title, caption, cells, header, [decisions], notes)
