@@ -321,7 +321,9 @@ def listing(folder):
     return {path: path.lstat().st_mtime_ns for path in folder.rglob("*")}
 
 
-@pytest.mark.parametrize("names", [("backup 2026", "run"), ("results", "theirs")])
+@pytest.mark.parametrize(
+    "names", [("backup 2026", "run"), ("results", "theirs"), ("results", "run")]
+)
 def test_a_copy_is_audited_under_any_name_and_nothing_is_written(small, monkeypatch, names):
     shutil.rmtree(small.folder / ".snakemake")
     damaged = flip(shards(small)[0] / "vectors.npy").parent.relative_to(small.folder)

@@ -3,10 +3,14 @@
 import shutil
 
 import pytest
+import yaml
+from support.runs import write_config
 from support.small_run import audit_files, command, shards
 
+from doc2lora_lab.audit import garbage
 from doc2lora_lab.runner import run_lock
 from doc2lora_lab.runner.layout import STORE
+from doc2lora_lab.scheduling.activity import Recorder
 from doc2lora_lab.store.files import read_json
 from doc2lora_lab.store.journals import Journal
 
@@ -85,9 +89,37 @@ def test_what_is_in_doubt_is_kept(run, happening):
     assert stored() == used
 
 
-def test_a_space_that_has_left_the_config_is_freed_once_no_table_shows_it(run):
+def test_a_stopped_run_keeps_what_the_jobs_that_never_began_will_need(run):
+    shard, recorder = earlier_shard(run), Recorder("run")
+    recorder.begin({"embed": 4})
+    recorder.end("failed")
+    assert "results/run is unfinished" in command("gc", "--delete").stdout
+    assert shard.exists()
+
+
+def test_a_run_that_ends_during_the_search_loses_nothing(run, monkeypatch):
+    shard, answers = earlier_shard(run), iter(["the run 'other' is at work"])
+    reading = garbage._records
+
+    def ending():
+        next(answers, None)
+        return reading()
+
+    monkeypatch.setattr(garbage, "_at_work", lambda: next(answers, ""))
+    monkeypatch.setattr(garbage, "_records", ending)
+    assert [(item.path, bool(item.kept_for)) for item in garbage.find_unused()] == [(shard, True)]
+
+
+def test_a_space_is_kept_while_it_is_skipped_and_freed_once_it_has_left_the_config(run):
     titles, kept = shards(run, "titles"), shards(run)
     run.snakemake("table2", overrides={"skip": ["titles"]})
+    command("gc", "--delete")
+    assert all(shard.exists() for shard in titles)
+
+    config = yaml.safe_load((file := run.folder / "config.yaml").read_text())
+    del config["spaces"]["titles"]
+    write_config(file, config)
+    run.snakemake("table2")
     command("gc", "--delete")
     assert not any(shard.exists() for shard in titles) and all(shard.exists() for shard in kept)
     assert not audit_files(run).findings

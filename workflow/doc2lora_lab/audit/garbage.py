@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 
 from doc2lora_lab.audit.reading import size_of
 from doc2lora_lab.audit.runs import Job, Run, runs_in
-from doc2lora_lab.audit.settings import written_stamps
+from doc2lora_lab.audit.settings import read_kept, written_stamps
 from doc2lora_lab.audit.store import KEY, UNFINISHED, folder_of, points_behind
+from doc2lora_lab.errors import InputError
 from doc2lora_lab.runner import run_lock
 from doc2lora_lab.runner.layout import DOWNLOADS, RESULTS, STORE
 from doc2lora_lab.runner.provenance import FORMAT, unfinished_jobs
@@ -40,10 +41,13 @@ class Unused(NamedTuple):
 
 
 def find_unused() -> list[Unused]:
+    # Before and after, since a run that ends meanwhile writes receipts that were not read.
+    was_busy = _at_work()
     runs = [Run(folder) for folder in runs_in(Path(RESULTS))]
     dropped = [job for run in runs for job in _dropped_jobs(run)]
     outputs = [Path(name) for job in dropped for name in job.outputs]
-    records = dict(_records(ignoring=set(outputs)))
+    every_record = dict(_records())
+    records = {path: every_record[path] for path in every_record.keys() - set(outputs)}
     parts = {folder: _parts(folder) for folder in sorted(STORE.root.glob(f"*/{KEY}"))}
 
     entries = (
@@ -52,10 +56,9 @@ def find_unused() -> list[Unused]:
     used = set(map(folder_of, entries))
     used |= set(points_behind(used, parts))
     wanted = {model: run for run in runs for model in _models_in_doubt(run, records)}
-    names = {
-        digest_of(r["identity"]): r["description"] for r in records.values() if "identity" in r
-    }
-    busy = _at_work()
+    models = (record for record in every_record.values() if "identity" in record)
+    names = {digest_of(record["identity"]): record["description"] for record in models}
+    busy = was_busy or _at_work()
 
     found = []
     for folder in parts.keys() - used:
@@ -96,6 +99,10 @@ def _at_work() -> str:
 
 def _dropped_jobs(run: Run) -> Iterator[Job]:
     """Those that the config no longer has, unless a table or a job that it does have reads them."""
+    # What is skipped is still in the config, and the next run may ask for it again.
+    with suppress(InputError):
+        if read_kept(run)["config"].get("skip"):
+            return iter(())
     asked = [(stamp["step"], stamp["job"]) for stamp in written_stamps(run).values()]
 
     def is_dropped(job: Job) -> bool:
@@ -109,11 +116,11 @@ def _dropped_jobs(run: Run) -> Iterator[Job]:
     return (job for job in run.jobs if job not in needed)
 
 
-def _records(ignoring: set[Path]) -> Iterator[tuple[Path, dict[str, Any]]]:
+def _records() -> Iterator[tuple[Path, dict[str, Any]]]:
     """Every receipt and model record, also those that no job record vouches for."""
     others = {STORE.root, Path(DOWNLOADS), Path(RESULTS, SET_ASIDE)}
     for folder in set(Path(RESULTS).iterdir()) - others:
-        for path in set(folder.rglob("*.json")) - ignoring:
+        for path in folder.rglob("*.json"):
             with suppress(*UNREADABLE):
                 text = path.read_bytes()
                 if any(key in text for key in (b'"artefacts"', b'"journals"', b'"identity"')):
@@ -131,8 +138,10 @@ def _models_in_doubt(run: Run, records: dict[Path, dict[str, Any]]) -> set[str]:
     jobs = [j for j in [*jobs, *unfinished_jobs(run.folder)] if (j["step"], j["job"]) in asked]
     own = {path: r for path, r in records.items() if run.holds(path) and "identity" in r}
     paths = {Path(name) for job in jobs for name in job["files"].get("model", [])}
-    # Of a run that was copied here, or that the first release made, it is not known.
-    if read_activity(run.folder.name) is None or run.unreadable:
+    # A stopped run has jobs that never began. Of a copied run, or one of the first release, it is
+    # not known whether it stopped.
+    activity = read_activity(run.folder.name)
+    if activity is None or activity.outcome != "finished" or run.unreadable:
         paths = set(own)
     elif not jobs:
         return set()

@@ -132,7 +132,8 @@ def opened(given: Path | None) -> Iterator[Run]:
         )
     folder = max(found, key=_last_started)
     name, home = _recorded_name(folder), folder.parents[1]
-    is_copy = folder.parts[-2:] != (RESULTS, name) or not os.access(home, os.W_OK)
+    is_workdir = home.samefile(".") or (home / ".snakemake").is_dir()
+    is_copy = folder.parts[-2:] != (RESULTS, name) or not (is_workdir and os.access(home, os.W_OK))
     with (
         as_original(folder, name) if is_copy else contextlib.nullcontext(home) as workdir,
         contextlib.chdir(workdir),
