@@ -9,8 +9,10 @@ import pytest
 from support import scripted_slurm
 from support.small_run import command
 
-from doc2lora_lab.scheduling import slurm_internals
+from doc2lora_lab.runner import run_lock
+from doc2lora_lab.scheduling import slurm, slurm_internals
 from doc2lora_lab.scheduling.activity import read_activity
+from doc2lora_lab.settings.cluster import ClusterSettings
 
 PROBE = f"""
 from doc2lora_lab.runner import run_lock
@@ -114,3 +116,46 @@ def test_the_activity_of_a_run_is_recorded(folder, monkeypatch):
     assert jobs["embed (limited)"] == ("done", 0, "203")
     assert jobs["embed (late)"] == ("done", 1, "801")
     assert "has finished" in command("status").stdout
+
+
+@pytest.mark.parametrize(
+    ("limit", "queued", "as_job", "hopeless"),
+    [
+        ("AssocMaxSubmitJobLimit", [], False, True),
+        ("AssocMaxSubmitJobLimit", ["1"], True, True),
+        ("AssocMaxSubmitJobLimit", ["1"], False, False),
+        ("AssocGrpSubmitJobsLimit", [], False, False),
+    ],
+)
+def test_a_limit_that_leaves_no_room_is_not_waited_for(
+    monkeypatch, limit, queued, as_job, hopeless
+):
+    monkeypatch.setattr(slurm, "queue", lambda: dict.fromkeys(queued))
+    if as_job:
+        monkeypatch.setenv(run_lock.COMMAND_VARIABLE, "command")
+    assert slurm_internals._never_clears(limit) == hopeless
+
+
+def test_queued_jobs_outlast_a_requeued_controller_but_not_a_new_command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(os, "environ", os.environ | {run_lock.COMMAND_VARIABLE: "first"})
+    monkeypatch.setattr(slurm, "_SECONDS_BETWEEN_QUERIES", 0)
+    run_lock.take_over("run")
+    token, may_start = run_lock.token(), []
+
+    def queue():
+        may_start.append(token.exists())
+        return {"7": None} if len(may_start) < 3 else {}
+
+    monkeypatch.setattr(slurm, "queue", queue)
+    for given in ("first", "second"):
+        os.environ[run_lock.COMMAND_VARIABLE] = given
+        run_lock.take_over("run", lambda: slurm.outwait(["7"]))
+    assert may_start == [True] * 3 and not token.exists()
+
+
+def test_status_points_to_the_log_of_a_controller_that_started_no_job(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(slurm, "ask", lambda *given, **_: "7" if given[0] == "sbatch" else "")
+    slurm.submit_controller("run", ClusterSettings(), ["false"], tmp_path, tmp_path / "log")
+    assert "results/run/logs/controller.log" in command("status").stdout

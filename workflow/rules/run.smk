@@ -35,9 +35,13 @@ elif GIVEN.is_controller:
 recorder = activity.Recorder(settings.name)
 
 
+def outwait_queued():
+    slurm.outwait(activity.slurm_jobs_left(settings.name))
+
+
 onstart:
     with exit_on_input_error():
-        run_lock.take_over(settings.name)
+        run_lock.take_over(settings.name, outwait_queued)
         keep_config(RUN, GIVEN.config_files, GIVEN.config_overrides, config)
     slurm.cancel_pending(activity.slurm_jobs_left(settings.name))
     recorder.begin(snakemake_internals.planned_jobs(workflow))

@@ -36,7 +36,11 @@ def status(
     with contextlib.chdir(workdir):
         for run in [Path(name).name] if name else run_lock.names():
             activity = read_activity(run)
-            reports.append("\n".join(_lines(run, activity, started_in)))
+            lines = [*_lines(run, activity, started_in)]
+            if log := _log_of_idle_controller(run, activity):
+                lines.insert(0, f"The last controller of {run} ended without starting a job.")
+                lines.insert(1, f"  Log: {os.path.relpath(log, started_in)}")
+            reports.append("\n".join(lines))
             has_failed |= _has_failed(activity)
     if not any(reports):
         which = f"named {name!r} " if name else ""
@@ -48,6 +52,18 @@ def status(
 def _has_failed(activity: "Activity | None") -> bool:
     jobs = activity.jobs.values() if activity else ()
     return any(job.state == "failed" for job in jobs)
+
+
+def _log_of_idle_controller(name: str, activity: "Activity | None") -> Path | None:
+    """It failed at its start, or had nothing to do. The activity is then an earlier command's."""
+    from doc2lora_lab.runner.layout import RESULTS
+    from doc2lora_lab.scheduling import slurm
+
+    with contextlib.suppress(InputError):
+        is_newer = slurm.submitted_at(name) > (activity.began if activity else 0)
+        if is_newer and not slurm.controller_job(name):
+            return Path(RESULTS, name, "logs/controller.log")
+    return None
 
 
 def _lines(name: str, activity: "Activity | None", started_in: Path) -> Iterator[str]:

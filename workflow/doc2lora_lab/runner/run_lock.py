@@ -9,7 +9,7 @@ import atexit
 import os
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -51,18 +51,23 @@ def clear_stale_locks(name: str, files: Iterable[Path]) -> None:
         _keep(folder, _READERS, leases.shared(folder, _READERS))
 
 
-def take_over(name: str) -> None:
-    """Become the run's only controller, once the jobs of a killed one have ended."""
+def take_over(name: str, outwait_queued: Callable[[], None] = lambda: None) -> None:
+    """Become the run's only controller, once the jobs of a killed one have ended.
+
+    If that one served the same command, its queued jobs are still right, and keep their place.
+    """
     folder = state_folder(name)
     _release(folder, _CONTROLLER)
     leases.proven_holders(folder, _CONTROLLER)
     if not _keep(folder, _CONTROLLER, leases.if_free(folder, _CONTROLLER)):
         raise InputError(_busy(name))
+    command = os.environ.get(COMMAND_VARIABLE) or uuid.uuid4().hex
+    if any(folder.glob(f"{command}.*.token")):
+        outwait_queued()
     for old in folder.glob("*.token"):
         old.unlink()
     _outwait(folder, _JOBS, "jobs that a killed run left running. What they compute is kept.")
     _outwait(_STATE, _COLLECTOR, "`doc2lora-lab gc` to finish.")
-    command = os.environ.get(COMMAND_VARIABLE) or uuid.uuid4().hex
     token = folder / f"{command}.{uuid.uuid4().hex}.token"
     token.touch()
     os.environ[_TOKEN_VARIABLE] = str(token.absolute())

@@ -39,4 +39,5 @@ def keep_rate(model: Model, rate: Rate) -> None:
 
 
 def _key(model: Model) -> str:
-    return digest_of([model.options(), {k: str(name) for k, name in model.names().items()}])
+    parts = (model, getattr(model, "chat", model))
+    return digest_of([[m.options(), {k: str(n) for k, n in m.names().items()}] for m in parts])

@@ -3,6 +3,7 @@
 import getpass
 import shlex
 import subprocess
+import time
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -10,11 +11,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.progress import say
 from doc2lora_lab.runner import run_lock
 from doc2lora_lab.scheduling.resources import Resource
 from doc2lora_lab.settings.cluster import ClusterSettings
 
 _CONTROLLER_ID = "controller-job"
+_SECONDS_BETWEEN_QUERIES = 15
 _OPTIONS = {
     "slurm_partition": "partition",
     "slurm_account": "account",
@@ -75,6 +78,17 @@ def cancel_pending(numbers: Iterable[str]) -> None:
             ask("scancel", "--state=PENDING", *numbers)
 
 
+def outwait(numbers: Iterable[str]) -> None:
+    """Until none of these jobs is in the queue. A query that fails is made again."""
+    left = set(numbers)
+    if left:
+        say("Waiting for the jobs that this run's last controller submitted.")
+    while left:
+        with suppress(InputError):
+            left &= queue().keys()
+        time.sleep(_SECONDS_BETWEEN_QUERIES if left else 0)
+
+
 def options_for(resources: Mapping[str, Resource]) -> list[str]:
     """Those of sbatch that ask for what the executor would ask for."""
     options = [f"--{option}={resources[k]}" for k, option in _OPTIONS.items() if resources.get(k)]
@@ -91,6 +105,12 @@ def controller_job(name: str) -> tuple[str, Queued] | None:
     if file.exists() and (queued := queue().get(number := file.read_text())):
         return number, queued
     return None
+
+
+def submitted_at(name: str) -> float:
+    """When `submit_controller` last made a job for the run, or 0."""
+    file = run_lock.state_folder(name) / _CONTROLLER_ID
+    return file.stat().st_mtime if file.exists() else 0
 
 
 def submit_controller(

@@ -5,6 +5,7 @@ own, and pyproject.toml admits only the releases that those tests have passed on
 """
 
 import asyncio
+import os
 import re
 import shlex
 import subprocess
@@ -21,12 +22,16 @@ from snakemake_executor_plugin_slurm.job_status_query import (
 )
 from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
 
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.runner.run_lock import COMMAND_VARIABLE
 from doc2lora_lab.scheduling import slurm
 from doc2lora_lab.scheduling.activity import note
 
 # sbatch exits with 1 whatever is wrong, but prints SLURM's reason code. These are the codes for
 # too many jobs, such as QOSMaxSubmitJobPerUserLimit and AssocGrpSubmitJobsLimit.
 _QUEUE_IS_FULL = re.compile(r"\w*(Max|Grp)Submit\w*")
+_PATIENCE = 20
+"""After so many refusals of one job, it is checked that waiting can help."""
 _FORGOTTEN = "FORGOTTEN"
 _CAUSES = {
     "TIMEOUT": "it ran out of time. Each attempt gets twice as long, up to `cluster.max_minutes`",
@@ -64,6 +69,7 @@ class Executor(plugin.Executor):
         """The jobs to submit again at the next poll, as the same attempt."""
         self._states: dict[str, str] = {}
         self._suspected: Counter[str] = Counter()
+        self._refused: Counter[int] = Counter()
         self._told: set[str] = set()
         super().__init__(workflow, logger)
 
@@ -82,7 +88,9 @@ class Executor(plugin.Executor):
     def _report_job_error_threadsafe(self, job_info: Any, msg: str) -> None:
         """Called when sbatch has refused a job."""
         said = " ".join(msg.partition("sbatch call:")[0].split())
-        if limit := _QUEUE_IS_FULL.search(said):
+        self._refused[job_info.job.jobid] += 1
+        is_due = self._refused[job_info.job.jobid] % _PATIENCE == 0
+        if (limit := _QUEUE_IS_FULL.search(said)) and not (is_due and _never_clears(limit[0])):
             self._wait(job_info.job, f"room in the queue ({limit[0]})")
         elif not slurm.answers():
             self._wait(job_info.job, "SLURM to answer again")
@@ -179,6 +187,14 @@ class Executor(plugin.Executor):
     def _mark_of_success(self, job: Any) -> Path:
         """It tells how a job ended after squeue has forgotten it."""
         return Path(self.tmpdir, f"{job.jobid}.succeeded")
+
+
+def _never_clears(limit: str) -> bool:
+    """Whether a limit on the user's own jobs is met with none in the queue but the controller."""
+    if "Grp" not in limit and "Account" not in limit:
+        with suppress(InputError):
+            return len(slurm.queue()) <= (COMMAND_VARIABLE in os.environ)
+    return False
 
 
 def _as_understood(state: str) -> str:
