@@ -158,6 +158,22 @@ def test_a_damaged_answer_or_mean_is_refused():
             run("x", [Request(node, prompt, 4)])
 
 
+@pytest.mark.parametrize("reason", ["length", "model_length", "abort"])
+def test_a_reply_that_is_cut_off_costs_none_of_the_others(reason):
+    def answer(request):
+        return finished("Opt", reason) if "second" in str(request["messages"]) else "Optics"
+
+    texts = ["first", "second", "third"]
+    folder = plan("x", [Request(mean(text), "p", 4, message="{members}") for text in texts])
+    with mock_endpoint(answer) as endpoint:
+        method = InContextMethod(kind="in_context", label="Hosted", chat=endpoint.settings())
+        write_record(method, MODEL)
+        with pytest.raises(InputError, match="cut off"):
+            generate("m", 0, 1, "cpu", folder, MODEL, Path("receipt.json"), None, method)
+    stored = [artefact.exists() for _, artefact in generations_of(folder, MODEL, "m", 0, 1)]
+    assert stored == [True, False, True]
+
+
 def test_an_endpoints_empty_label_is_never_kept_and_a_stored_one_is_asked_again():
     folder = plan("x", [Request(mean(text), "p", 4, message="{members}") for text in "ab"])
     with mock_endpoint(lambda request: finished("", "length")) as endpoint:

@@ -53,6 +53,13 @@ def test_in_half_precision_near_ties_pass_and_another_model_does_not(words):
     assert np.mean([same_texts(other, write, HALF_PRECISION) for _ in range(200)]) < 0.05
 
 
+def test_only_one_text_is_forgiven_however_many_are_sampled():
+    again = ["a b"] * 3 * TEXTS
+    for wrong in (1, 2):
+        stored = ["c"] * wrong + again[wrong:]
+        assert same_texts(stored, lambda at: again[: len(at)], HALF_PRECISION) == (wrong == 1)
+
+
 def test_where_rounding_flips_nothing_a_late_difference_counts():
     write = decoder(None, 0, 200)
     assert not same_texts([f"{text}." for text in write(range(TEXTS))], write, HALF_PRECISION)

@@ -16,6 +16,14 @@ class SettingError(InputError):
         self.problem, self.setting = problem, setting
 
 
+class MissingRepliesError(InputError):
+    """An endpoint answered only some requests. `replies` holds those, by position."""
+
+    def __init__(self, message: str, replies: dict[int, str]) -> None:
+        super().__init__(message)
+        self.replies = replies
+
+
 def first_line(error: BaseException) -> str:
     """The gist of a library's error, to quote in a one-line message."""
     return (str(error).strip().splitlines() or [type(error).__name__])[0]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from doc2lora_lab.errors import InputError, first_line
+from doc2lora_lab.errors import InputError, MissingRepliesError, first_line
 from doc2lora_lab.methods.requests import Group, Request
 
 if TYPE_CHECKING:
@@ -32,7 +32,11 @@ class KeyLlm:
         conversations = _keyllm_conversations(["\n\n".join(r.members.texts) for r in requests])
         for start in range(0, len(conversations), _REPLIES_AT_ONCE):
             batch = conversations[start : start + _REPLIES_AT_ONCE]
-            yield from self._chat.complete(batch, self._max_new_tokens)
+            try:
+                yield from self._chat.complete(batch, self._max_new_tokens)
+            except MissingRepliesError as error:
+                error.replies = {start + index: text for index, text in error.replies.items()}
+                raise
 
 
 def _keyllm_conversations(documents: list[str]) -> list[list["Message"]]:

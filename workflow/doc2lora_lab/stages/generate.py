@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from doc2lora_lab.errors import InputError
+from doc2lora_lab.errors import InputError, MissingRepliesError
 from doc2lora_lab.methods.plans import read_requests
 from doc2lora_lab.methods.requests import Generator, Request, batched
 from doc2lora_lab.progress import Progress
@@ -157,7 +157,7 @@ def _has_stored_points(request: Request) -> bool:
 
 
 def _sample(tasks: Sequence[_Task]) -> list[_Task]:
-    """A few, with at least one of each kind of request, as each takes its own way in the code."""
+    """Two of each kind at least: each takes its own way in the code, and one may part by chance."""
     kinds = defaultdict(list)
     for task in tasks:
         parts = task.request.key_parts()
@@ -168,18 +168,28 @@ def _sample(tasks: Sequence[_Task]) -> list[_Task]:
         for alike in kinds.values()
         for position in spread(
             [sum(map(len, task.request.members.texts)) for task in alike],
-            math.ceil(TEXTS / len(kinds)),
+            max(2, math.ceil(TEXTS / len(kinds))),
         )
     ]
 
 
 def _answer(generator: Generator, chunk: Sequence[_Task], notes: dict[str, Any]) -> None:
+    def store(task: _Task, text: str) -> None:
+        with task.artefact.create(rows=1, **notes) as folder:
+            write_json(folder / TEXT, text)
+
     with lock_missing(STORE, [task.artefact for task in chunk]) as keys:
-        if tasks := [task for task in chunk if task.artefact.key in keys]:
+        if not (tasks := [task for task in chunk if task.artefact.key in keys]):
+            return
+        try:
             texts = generator.generate([task.request for task in tasks])
             for task, text in zip(tasks, texts, strict=True):
-                with task.artefact.create(rows=1, **notes) as folder:
-                    write_json(folder / TEXT, text)
+                store(task, text)
+        except MissingRepliesError as error:
+            # The others have been paid for.
+            for position, text in error.replies.items():
+                store(tasks[position], text)
+            raise
 
 
 def _grouped(tasks: Sequence[_Task]) -> list[list[_Task]]:

@@ -47,7 +47,7 @@ def same_texts(
         return not parted
     alone = [text for position in range(len(stored)) for text in write([position])]
     by_rounding, words_alone = _partings(together, alone)
-    return parted <= len(stored) // TEXTS + _CHANCE * by_rounding * words / words_alone
+    return parted <= (len(stored) >= TEXTS) + _CHANCE * by_rounding * words / words_alone
 
 
 def _partings(first: Sequence[str], second: Sequence[str]) -> tuple[int, int]:

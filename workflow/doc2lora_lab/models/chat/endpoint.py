@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import tenacity
 
-from doc2lora_lab.errors import InputError, first_line
+from doc2lora_lab.errors import InputError, MissingRepliesError, first_line
 
 if TYPE_CHECKING:
     from doc2lora_lab.models.protocols import Message
@@ -20,6 +20,8 @@ _FAULT_OF_ONE_REQUEST = {400, 403, 413, 422}
 """Such as a text that is too long or that a filter refuses. The next one may pass."""
 _MAY_MEAN_NO_SUCH_MODEL = {400, 404, 410}
 _HARMLESS: list["Message"] = [{"role": "user", "content": "Reply with an empty JSON object."}]
+_WHOLE = {"stop", "stop_sequence", "eos", "eos_token", "end_turn", "complete"}
+"""Servers' words for a reply that the model itself has ended."""
 _ASKINGS = 3
 """How often `complete` asks while the reply is empty or cut off."""
 _HEADERS = {
@@ -83,7 +85,7 @@ class EndpointChat:
     def complete(
         self, conversations: Sequence[Sequence["Message"]], max_new_tokens: int
     ) -> list[str]:
-        """Replies at temperature 0. Use `ask` to keep the others when one fails."""
+        """Replies at temperature 0."""
         results: dict[int, Reply | Failure] = {}
         wanted = list(range(len(conversations)))
         for _ in range(_ASKINGS):
@@ -91,12 +93,14 @@ class EndpointChat:
             self.ask([conversations[index] for index in wanted], max_new_tokens, new.__setitem__)
             results |= {wanted[position]: result for position, result in new.items()}
             wanted = [i for i, r in results.items() if isinstance(r, Failure) and r.replied]
+        replies = {i: r.text for i, r in sorted(results.items()) if isinstance(r, Reply)}
         if failures := [result for result in results.values() if isinstance(result, Failure)]:
-            raise InputError(
+            raise MissingRepliesError(
                 f"{self._model} gave no reply to {len(failures):,} of {len(results):,} requests "
-                f"({failures[0].reason}). Check the endpoint and run again."
+                f"({failures[0].reason}). Check the endpoint and run again.",
+                replies,
             )
-        return [result.text for _, result in sorted(results.items()) if isinstance(result, Reply)]
+        return list(replies.values())
 
     def ask(
         self,
@@ -195,6 +199,8 @@ class EndpointChat:
             if finish == "content_filter":
                 return Failure(f"{quoted} was cut off by a content filter", replied=True)
             if isinstance(text, str) and finish != "error":
+                if finish and str(finish).lower() not in _WHOLE:
+                    return Failure(f"{quoted} was cut off by {self._quote(finish)}", replied=True)
                 if not text.strip():
                     return Failure("the reply was empty", replied=True)
                 names = ["model", "provider", "system_fingerprint"]

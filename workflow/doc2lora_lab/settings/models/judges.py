@@ -21,7 +21,7 @@ class JudgingSettings(Section):
     discipline: str = Field(default="physics", min_length=1)
     """Completes "a field of ..." and "a set of ... papers" in the prompts."""
     max_calls: Inert[NonNegativeInt] = 10_000
-    """The most calls that one run makes to all endpoints together."""
+    """The most calls that one run makes to all hosted judges together."""
     max_unanswered: float = Field(default=0, ge=0, le=1)
     """The share of a judge's questions that may stay without a verdict before the run stops."""
 
