@@ -69,6 +69,8 @@ def test_a_map_of_few_or_equal_papers(letters, titles):
     pd.DataFrame({"title": titles}).to_csv("few.csv", index=False)
     assert letters("label", "few.csv", "--clusters", 1, "--map", "map.svg").status == 0
     assert f"cluster 1 ({len(titles)})" in Path("map.svg").read_text()
+    assert letters("label", "few.csv", "--clusters", 1, "--map", "map.html").status == 0
+    assert f'"{titles[-1]}"' in Path("map.html").read_text()
 
 
 def test_phrases_come_with_their_support(letters):

@@ -61,7 +61,8 @@ class Corpus:
         self, table: str, columns: Sequence[str] | None = None, filters: Any = None
     ) -> pd.DataFrame:
         """A table, or the part that pyarrow `filters` select. One the source lacks is empty."""
-        return pq.read_table(self.path(table), columns=columns, filters=filters).to_pandas()
+        wanted = None if columns is None else list(columns)
+        return pq.read_table(self.path(table), columns=wanted, filters=filters).to_pandas()
 
     def has_rows(self, table: str) -> bool:
         return pq.read_metadata(self.path(table)).num_rows > 0
