@@ -242,9 +242,10 @@ def test_a_judge_whose_model_is_gone_is_left_out_and_named(endpoint, status, mon
 
     endpoint.offer("mock")
     run_step(*job(endpoint, ["retired", "mock"]))
-    labels = pd.DataFrame({"model": ["Labeler"], "method": "m", "text": "sleep", "node": "1"})
+    labels = pd.DataFrame({"model": ["Labeler"], "method": "m", "text": "sleep", "key": "k"})
+    # These questions are about no cluster, and no mean is stored.
+    labels.reindex(columns=[*labels, "node", "cluster", "draw"]).to_parquet("labels.parquet")
     monkeypatch.setattr(labeling_scores, "_norm", lambda key: None)
-    labels.assign(cluster="real", draw=0, key="k").to_parquet("labels.parquet")
     files = [Path(name, "belonging.parquet") for name in ("retired", "mock")]
     labeling_scores.score_incoherent(Path("labels.parquet"), files, Path("scores.parquet"))
     scores = verdicts("scores")

@@ -5,13 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from doc2lora_lab.paper.setup import Setup
-from doc2lora_lab.stats.bootstrap import Estimate
+from doc2lora_lab.stats.bootstrap import MIN_UNITS, Estimate
 from doc2lora_lab.stats.summary import Cell, Summary
 
 SUPPORTED, CONTRADICTED = "supported", "contradicted"
 INCONCLUSIVE, UNINFORMATIVE, NOT_RUN = "inconclusive", "uninformative", "not run"
-MIN_UNITS = 10
-"""With fewer, a percentile interval is far too narrow to decide anything."""
 
 _NOISE = 1e-9
 

@@ -13,6 +13,9 @@ from numpy.typing import ArrayLike
 Statistic = Callable[[np.ndarray], np.ndarray]
 """From counts [resamples, units] to values [resamples]."""
 
+MIN_UNITS = 10
+"""With fewer, a percentile interval is far too narrow to decide anything."""
+
 _COUNTS_AT_ONCE = 250_000
 
 

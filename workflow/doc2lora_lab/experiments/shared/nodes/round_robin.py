@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from doc2lora_lab.judging.questions import ANSWERED
-from doc2lora_lab.stats.bootstrap import bootstrap_mean
+from doc2lora_lab.stats.bootstrap import MIN_UNITS, bootstrap_mean
 
 # The kinds of pair. In all but the first, side `a` is the node's own reference name.
 METHODS, REFERENCE, ITSELF, OFF_TOPIC = "methods", "reference", "itself", "off_topic"
@@ -90,7 +90,8 @@ def sound_judges(decisions: pd.DataFrame, resamples: int, seed: int) -> list[str
     return [
         str(judge)
         for judge, own in controls.groupby("judge")
-        if bootstrap_mean(own["score"].astype(float), resamples, seed).interval[0] > 0.5
+        if len(own) >= MIN_UNITS
+        and bootstrap_mean(own["score"].astype(float), resamples, seed).interval[0] > 0.5
     ]
 
 
