@@ -141,6 +141,7 @@ def test_the_flag_that_it_prints_makes_the_papers_config_ready(tmp_path, server)
 def test_the_cheaper_configs_say_their_downloads_disk_and_hours(tmp_path, server, config, expected):
     report = check(tmp_path, server, config)
     assert [text for text in expected if text not in report] == [], report
+    assert ("Use a GPU" in report) == (config == "pilot" and "one job on each" not in report)
 
 
 def test_only_a_change_that_moves_the_vectors_is_warned_of(tmp_path, python, endpoint, server):

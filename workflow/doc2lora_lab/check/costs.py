@@ -48,6 +48,15 @@ def check_hours(settings: Settings, forecast: Forecast) -> Iterator[Finding]:
         return
     if settings.from_archive:
         yield ok("No model runs, so no GPU is needed. The tables take a few minutes on two cores.")
+    if hours := gpu_hours(settings, forecast):
+        yield ok(
+            f"Embedding will take at most about {hours:,.1f} GPU hours on an A100, by a "
+            "count of operations. Decoding and training are not counted."
+        )
+
+
+def gpu_hours(settings: Settings, forecast: Forecast) -> float:
+    """Of embedding with the paper's models on an A100."""
     roles, seconds = roles_of(settings)["spaces"], 0.0
     for name, papers in forecast.papers_to_embed():
         space = settings.spaces[name]
@@ -56,8 +65,4 @@ def check_hours(settings: Settings, forecast: Forecast) -> Iterator[Finding]:
         )
         if name in roles:
             seconds += papers * _TERAFLOP_A_PAPER.get(roles[name].name, 0) / rate
-    if seconds:
-        yield ok(
-            f"Embedding will take at most about {seconds / 3600:,.1f} GPU hours on an A100, by a "
-            "count of operations. Decoding and training are not counted."
-        )
+    return seconds / 3600

@@ -15,10 +15,10 @@ def check_inputs(settings: Settings) -> Iterator[Finding]:
     corpora = {} if settings.from_archive else settings.active_corpora()
     on_openalex = [f"corpora.{n}" for n, c in corpora.items() if isinstance(c.source, WorksSource)]
     for key, paths in settings.missing_inputs().items():
+        users = on_openalex if key == "openalex" else [key]
+        needs = f" It is needed by {', '.join(users)}." if key == "openalex" else ""
         for path in paths:
-            yield problem(
-                f"{path} is missing ({key}).", on_openalex if key == "openalex" else [key]
-            )
+            yield problem(f"{path} is missing ({key}).{needs}", users)
     if on_openalex and (snapshot := settings.openalex.snapshot) and snapshot.exists():
         try:
             found_snapshot = find_snapshot(snapshot)

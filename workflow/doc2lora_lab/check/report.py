@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from doc2lora_lab.check.access import check_environments, check_models
-from doc2lora_lab.check.costs import check_archive, check_hours
+from doc2lora_lab.check.costs import check_archive, check_hours, gpu_hours
 from doc2lora_lab.check.dry_run import planned_jobs
 from doc2lora_lab.check.endpoints import check_endpoints
 from doc2lora_lab.check.findings import Finding, counted, ok, problem, warning
@@ -23,6 +23,9 @@ from doc2lora_lab.scheduling.resources import JobResources
 from doc2lora_lab.settings.cluster import ClusterSettings
 from doc2lora_lab.settings.loading import load_settings
 from doc2lora_lab.settings.run import Settings
+
+_TOO_MANY_FOR_A_CPU = 0.25
+"""GPU hours. A CPU's cores take a hundred times as long, or more."""
 
 
 def findings(
@@ -53,7 +56,7 @@ def findings(
         forecast = Forecast(settings, jobs, Path(scratch))
         models = forecast.needed_models()
         if models and not slurm:
-            yield "Device", _check_device(settings, job_resources)
+            yield "Device", _check_device(settings, job_resources, gpu_hours(settings, forecast))
         yield "Models", check_models(models, slurm)
         yield "Environments", check_environments(models)
         yield "Endpoints", check_endpoints(settings, forecast)
@@ -84,7 +87,9 @@ def _check_torch() -> Iterator[Finding]:
         yield warning(f"{build}, and has not met this cluster's GPUs. Add --smoke to try it.")
 
 
-def _check_device(settings: Settings, job_resources: JobResources) -> Iterator[Finding]:
+def _check_device(
+    settings: Settings, job_resources: JobResources, hours: float
+) -> Iterator[Finding]:
     from doc2lora_lab.check.trials import describe_device
     from doc2lora_lab.models.devices import choose_device
 
@@ -101,5 +106,7 @@ def _check_device(settings: Settings, job_resources: JobResources) -> Iterator[F
     elif device.type == "cuda":
         yield ok(f"Models run on {counted(job_resources.local_gpus, 'GPU')}, one job on each.")
         yield ok(describe_device(settings.device))
+    elif device.type == "cpu" and hours > _TOO_MANY_FOR_A_CPU:
+        yield warning("Models would run on the CPU, and take a day or more. Use a GPU.")
     else:
         yield ok(f"Models run on the {device.type.upper()}.")

@@ -43,4 +43,6 @@ def check(
     if lacking and is_enough_left(merged, lacking):
         flag = ",".join(dict.fromkeys(filter(None, [skip, *lacking])))
         print(f"To get all the rest without what is lacking, add `--skip {flag}` to `run`.")
+    elif lacking:
+        print("`--skip` cannot help, since the main model or every corpus is lacking.")
     raise typer.Exit(bool(levels["problem"]))

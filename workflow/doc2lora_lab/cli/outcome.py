@@ -28,6 +28,10 @@ _PLACES = {
     "texts": "texts",
     "hypernetwork": "hypernetwork",
 }
+_SUBJECTS = {
+    **dict.fromkeys(["all", "report"], "The report is"),
+    "published": "The tables published_* are",
+}
 _MOST_ROWS = 25
 _WIDTH_IN_A_FILE = 160
 
@@ -49,8 +53,8 @@ def show(
     if name := next((name for name in tables if name in outline.TABLES), None):
         _print_table(console, Summary.read(run / f"summaries/{name}.json"))
     for target in (target for target in targets if target in _PLACES):
-        what = "The report" if target in ("all", "report") else target
-        console.print(f"{what} is in {os.path.relpath(run / _PLACES[target])}", soft_wrap=True)
+        what = _SUBJECTS.get(target, f"{target} is")
+        console.print(f"{what} in {os.path.relpath(run / _PLACES[target])}", soft_wrap=True)
 
 
 def _print_table(console: Console, summary: Summary) -> None:
