@@ -75,8 +75,8 @@ def _labeling(endpoint):
         "judges": {name: dict(hosted) for name in judges},
         "skip": judges[2:],
         "labeling": {
-            "members": {"sample": 10, "min_characters": 0, "min_group": 5},
-            "control": {"sample": 4},
+            "members": {"sample": 16, "min_characters": 0, "min_group": 5},
+            "control": {"sample": 16},  # Smaller clusters have no mean norm.
         },
     }
 

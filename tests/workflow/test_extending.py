@@ -83,8 +83,9 @@ def test_all_three_have_numbers_and_show_in_the_report(extended):
         pd.read_csv(extended / f"results/run/tables/{name}.csv").set_index(["row", "column"])
         for name in ("table2", "titles")
     )
-    # The planted papers cite within their topic, whose words they share.
-    assert table2.at[("Citation: motor_learning", "Hashed words"), "value"] > 0.65
+    # The planted papers cite within their topic, of whose random words they share a few.
+    citation = table2.loc["Citation: motor_learning"]
+    assert citation.at["Hashed words", "value"] > 0.5 + 3 * citation.at["Hashed words", "sd"]
     assert titles.at[("d2l_small", "Papers"), "value"] == 20
     assert 0 <= titles.at[("d2l_small", "Cosine to the title"), "value"] <= 1
     page = (extended / "results/run/report/index.html").read_text("utf-8")

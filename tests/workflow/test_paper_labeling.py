@@ -35,7 +35,7 @@ def test_only_the_skipped_judges_are_left_out(tiny):
 def test_each_method_is_given_what_the_authors_gave_it(tiny, labels):
     field = labels[labels["node"] == "3"].set_index("method_label")
     counts = field["members"].map(len)[SEVEN].tolist()
-    assert counts == [10, 8, 3, 1, 10, 10, 10]
+    assert counts == [16, 8, 3, 1, 16, 16, 16]
     assert set(field.at["D2L", "members"]) == set(field.at["T2L", "members"])
     assert list(field.at["ICAE", "members"][:3]) == list(field.at["In-context", "members"])
     assert field["max_new_tokens"][["D2L", "ICAE", "T2L"]].tolist() == [16, 28, 24]

@@ -35,8 +35,9 @@ def check_models(models: Mapping[str, Model], on_cluster: bool = False) -> Itera
         yield ok(f"{at_hand} at hand, and {len(downloads)} that can be downloaded.")
     if downloads:
         megabytes, cache = sum(downloads.values()) / 1e6, Path(HF_HUB_CACHE)
-        whole = at_hand + len(downloads) == len(users)
-        yield room_for("Downloads" if whole else "Those downloads", megabytes, cache)
+        room = room_for("Downloads", megabytes, cache)
+        caveat = " Models with a problem are not counted." * (at_hand + len(downloads) < len(users))
+        yield room._replace(text=room.text + caveat)
         # A quota does not show in the free space, and each file system has its own way to ask.
         in_home = cache.resolve().is_relative_to(Path.home().resolve())
         if on_cluster and in_home and megabytes > _SMALL_QUOTA_MB:
