@@ -148,7 +148,7 @@ def test_a_run_ends_by_itself_on_a_day_when_everything_goes_wrong(tmp_path, pyth
     until(stalled.exists, log)
     # SLURM sends this as the time limit nears. The controller dies when its job is requeued.
     command("scancel", "--batch", "--signal=USR1", controller, check=True)
-    until(lambda: "Waiting for jobs that a killed run left" in log.read_text(), log)
+    until(lambda: "Waiting for the jobs that this run" in log.read_text(), log)
     stalled.unlink()
     until(lambda: not command("squeue", "--noheader"), log)
 
