@@ -123,7 +123,8 @@ def _in_a_job(
     # Listing the folder makes NFS look again.
     if folder / _FINDINGS in folder.iterdir():
         lines = (folder / _FINDINGS).read_bytes().splitlines()
-        yield from (Finding(*json.loads(line)) for line in lines)
+        for level, text, skip in map(json.loads, lines):
+            yield Finding(level, text, tuple(skip))
     elif not failure:
         failure = problem(f"The job left no findings. See {_LOG}.")
     if failure:
