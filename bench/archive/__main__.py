@@ -8,15 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-import yaml
-from support.made_archive import score_files, write_archive
 
+from bench.archive.inputs import write_inputs
 from bench.comparison import anonymous_memory, in_fresh_process
-
-
-def write_inputs(folder: Path) -> None:
-    files = score_files(queries=24_000, pairs=45_000, papers=12_000, signatures=20_000)
-    (folder / "copy.yaml").write_text(yaml.safe_dump({"archive": write_archive(folder, files)}))
 
 
 def main() -> None:
