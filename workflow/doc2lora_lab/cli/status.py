@@ -36,11 +36,7 @@ def status(
     with contextlib.chdir(workdir):
         for run in [Path(name).name] if name else run_lock.names():
             activity = read_activity(run)
-            lines = [*_lines(run, activity, started_in)]
-            if log := _log_of_idle_controller(run, activity):
-                lines.insert(0, f"The last controller of {run} ended without starting a job.")
-                lines.insert(1, f"  Log: {os.path.relpath(log, started_in)}")
-            reports.append("\n".join(lines))
+            reports.append("\n".join(_lines(run, activity, started_in)))
             has_failed |= _has_failed(activity)
     if not any(reports):
         which = f"named {name!r} " if name else ""
@@ -54,28 +50,22 @@ def _has_failed(activity: "Activity | None") -> bool:
     return any(job.state == "failed" for job in jobs)
 
 
-def _log_of_idle_controller(name: str, activity: "Activity | None") -> Path | None:
-    """It failed at its start, or had nothing to do. The activity is then an earlier command's."""
-    from doc2lora_lab.runner.layout import RESULTS
-    from doc2lora_lab.scheduling import slurm
-
-    with contextlib.suppress(InputError):
-        is_newer = slurm.submitted_at(name) > (activity.began if activity else 0)
-        if is_newer and not slurm.controller_job(name):
-            return Path(RESULTS, name, "logs/controller.log")
-    return None
-
-
 def _lines(name: str, activity: "Activity | None", started_in: Path) -> Iterator[str]:
     from doc2lora_lab.cli.display import failure_cause
     from doc2lora_lab.runner import run_lock
+    from doc2lora_lab.runner.layout import RESULTS
     from doc2lora_lab.scheduling import slurm
-    from doc2lora_lab.scheduling.activity import slurm_jobs_left
+    from doc2lora_lab.scheduling.activity import controller_log, slurm_jobs_left
 
     queue: Mapping[str, Queued] | None = None
     controller, is_alive = None, run_lock.has_controller(name)
     try:
         controller = slurm.controller_job(name)
+        # It failed at its start, or had nothing to do. The activity is an earlier command's.
+        if not controller and slurm.submitted_at(name) > (activity.began if activity else 0):
+            own_log = controller_log(Path(RESULTS, name))
+            yield f"The last controller of {name} ended without starting a job."
+            yield f"  Log: {os.path.relpath(own_log, started_in)}"
         queue = slurm.queue() if slurm_jobs_left(name) else {}
     except InputError as error:
         yield f"Warning: {error}. Every submitted job is shown as queued."

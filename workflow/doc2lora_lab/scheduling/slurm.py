@@ -16,7 +16,6 @@ from doc2lora_lab.runner import run_lock
 from doc2lora_lab.scheduling.resources import Resource
 from doc2lora_lab.settings.cluster import ClusterSettings
 
-_CONTROLLER_ID = "controller-job"
 _SECONDS_BETWEEN_QUERIES = 15
 _OPTIONS = {
     "slurm_partition": "partition",
@@ -101,7 +100,7 @@ def options_for(resources: Mapping[str, Resource]) -> list[str]:
 
 def controller_job(name: str) -> tuple[str, Queued] | None:
     """The job that `submit_controller` last made for a run in this folder, unless it has ended."""
-    file = run_lock.state_folder(name) / _CONTROLLER_ID
+    file = _id_file(name)
     if file.exists() and (queued := queue().get(number := file.read_text())):
         return number, queued
     return None
@@ -109,7 +108,7 @@ def controller_job(name: str) -> tuple[str, Queued] | None:
 
 def submitted_at(name: str) -> float:
     """When `submit_controller` last made a job for the run, or 0."""
-    file = run_lock.state_folder(name) / _CONTROLLER_ID
+    file = _id_file(name)
     return file.stat().st_mtime if file.exists() else 0
 
 
@@ -143,5 +142,9 @@ def submit_controller(
         script=script,
     )
     number = answer.strip().partition(";")[0]
-    (run_lock.state_folder(name) / _CONTROLLER_ID).write_text(number)
+    _id_file(name).write_text(number)
     return number
+
+
+def _id_file(name: str) -> Path:
+    return run_lock.state_folder(name) / "controller-job"
