@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 import torch
@@ -24,8 +25,8 @@ def answers(judge, questions):
     return [received[question] for question in questions]
 
 
-def test_the_prompts_are_the_papers(reference):
-    printed = " ".join((reference / "paper/method.md").read_text().split())
+def test_the_prompts_are_the_papers():
+    printed = " ".join(Path(__file__).with_name("printed_prompts.txt").read_text("utf-8").split())
     system, user = json_prompt(Pairwise("{reference}", "{first}", "{second}"), "physics")
     for message in [system, user, json_prompt(BELONGING, "physics")[0]]:
         assert " ".join(message["content"].split()) in printed
