@@ -5,20 +5,23 @@ import subprocess
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import counting_space
+from support import counting_space, tiny_models
 from support.counting_space import logged
 from support.mock_endpoint import finished, mock_endpoint
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.methods.plans import write_plan
 from doc2lora_lab.methods.requests import Group, Planned, Request
+from doc2lora_lab.models import language_model
 from doc2lora_lab.settings.models.methods import InContextMethod
-from doc2lora_lab.settings.models.spaces import CustomSpace
+from doc2lora_lab.settings.models.spaces import ActPatchSpace, CustomSpace
 from doc2lora_lab.stages.generate import generate
 from doc2lora_lab.stages.generations import collect
 from doc2lora_lab.stages.keys.generations import TEXT, generations_of, is_stored
@@ -52,11 +55,11 @@ def plan(name, requests):
     return Path(name)
 
 
-def run(name, requests, parts=1):
+def run(name, requests, parts=1, space=SPACE):
     folder, table = plan(name, requests), Path(f"{name}.parquet")
     receipts = [Path(f"{name}-{part}.json") for part in range(parts)]
     for part, receipt in enumerate(receipts):
-        generate("m", part, parts, "cpu", folder, MODEL, receipt, SPACE)
+        generate("m", part, parts, "cpu", folder, MODEL, receipt, space)
     collect({"m": "Letters"}, folder, [MODEL], receipts, table)
     return pd.read_parquet(table)
 
@@ -94,6 +97,26 @@ def test_identical_requests_are_decoded_once_whatever_their_ids_and_clean_up():
     assert logged(LOG, "decode") == ["p"]
     assert table["text"].tolist() == ["[1.0, 1.0, 0.0, 0.0]", "[1.0"]
     assert table["raw"].nunique() == 1
+
+
+def test_a_sweep_is_one_batch_and_answers_as_each_variant_does_alone(tmp_path, monkeypatch):
+    base = str(tiny_models.language_model(tmp_path / "base", layers=3))
+    space = ActPatchSpace(kind="actpatch", label="ActPatch", model=base, layer=1, dtype="float32")
+    write_record(space, MODEL)
+    choices = {"layer": [0, 2], "slots": [1, 5], "pooling": ["mean", "last"]}
+    choices["style"] = ["continuation", "question"]
+    variants = [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
+    texts, expected = ["Spin waves in a magnet.", "Bees"], []
+    for text, options in product(texts, variants):
+        alone = space.model_copy(update=options).load("cpu")
+        expected += alone.decode(alone.embed([text]), "Why?", 12)
+    assert len(set(expected)) > len(variants)
+
+    greedy = Mock(wraps=language_model.greedy)
+    monkeypatch.setattr(language_model, "greedy", greedy)
+    requests = [Request(mean(text), "Why?", 12, options=o) for text, o in product(texts, variants)]
+    assert run("x", requests, space=space)["raw"].tolist() == expected
+    assert greedy.call_count == 1
 
 
 def test_jobs_side_by_side_share_the_work():

@@ -1,13 +1,14 @@
 """The two general ways to answer a request: decode its point, or show a chat model its texts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from doc2lora_lab.methods.requests import Request
 
 if TYPE_CHECKING:
     from doc2lora_lab.methods.points import Points
-    from doc2lora_lab.models.protocols import Chat, DecodableSpace, Message
+    from doc2lora_lab.models.protocols import Chat, DecodableSpace, Message, SweptSpace
 
 
 class Decoder:
@@ -17,6 +18,24 @@ class Decoder:
     def generate(self, requests: Sequence[Request]) -> list[str]:
         prompts = [request.prompt for request in requests]
         return self._space.decode(self._points.of(requests), prompts, requests[0].max_new_tokens)
+
+
+class Sweep:
+    """Decodes several variants of a space together, since each has too few points for a batch."""
+
+    def __init__(self, variants: Mapping[str, tuple["SweptSpace", "Points"]]) -> None:
+        self._variants = variants
+
+    def generate(self, requests: Sequence[Request]) -> list[str]:
+        import torch
+
+        points = [
+            self._variants[variant][1].of(list(alike))
+            for variant, alike in groupby(requests, lambda request: request.variant)
+        ]
+        spaces = [self._variants[request.variant][0] for request in requests]
+        prompts, most = [request.prompt for request in requests], requests[0].max_new_tokens
+        return spaces[0].decode_variants(spaces, torch.cat(points), prompts, most)
 
 
 class InContext:

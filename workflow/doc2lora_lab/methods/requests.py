@@ -83,6 +83,11 @@ class Request:
     cleanup: Cleanup = "none"
     max_chars: int | None = None
 
+    @property
+    def variant(self) -> str:
+        """The same for requests that read their members in the same way."""
+        return digest_of([dict(self.options), self.max_tokens])
+
     def key_parts(self) -> dict[str, Any]:
         """What the raw answer depends on, with digests in the place of source texts."""
         optional = {
@@ -118,7 +123,8 @@ class Generator(Protocol):
     def generate(self, requests: Sequence[Request]) -> Iterable[str]:
         """Raw answers, in order. Each is stored as it is yielded.
 
-        The requests of one call share their `max_new_tokens`, `max_tokens` and `options`.
+        The requests of one call share their `max_new_tokens` and, unless this is a `Sweep`, their
+        `variant`.
         """
         ...
 

@@ -1,7 +1,7 @@
 """What the benchmarks and experiments may ask of a model."""
 
 from collections.abc import Sequence
-from typing import Protocol, TypedDict, runtime_checkable
+from typing import Any, Protocol, TypedDict, runtime_checkable
 
 from torch import Tensor
 
@@ -30,6 +30,17 @@ class DecodableSpace(Space, Protocol):
         self, points: Tensor, prompt: str | Sequence[str], max_new_tokens: int = 64
     ) -> list[str]:
         """Greedy answers to one prompt, or to one prompt per point. Points are used as given."""
+        ...
+
+
+@runtime_checkable
+class SweptSpace(DecodableSpace, Protocol):
+    """A space whose variants, which differ in their settings, run on one language model."""
+
+    def decode_variants(
+        self, variants: Sequence[Any], points: Tensor, prompts: Sequence[str], max_new_tokens: int
+    ) -> list[str]:
+        """Each point's answer under its own variant."""
         ...
 
 

@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -93,13 +94,17 @@ class _Method:
         self._loaded: dict[str, Any] = {}
 
     def chunks(self, tasks: Sequence[_Task]) -> Iterator[tuple[Generator, list[_Task]]]:
-        for alike in _grouped(tasks):
+        groups = _by_variant(tasks)
+        if sweep := self._sweep(groups):
+            yield from ((sweep, chunk) for chunk in _chunks(chain(*groups)))
+            return
+        for alike in groups:
             generator = self._generator([task.request for task in alike])
             yield from ((generator, chunk) for chunk in _chunks(alike))
 
     def agrees(self, tasks: Sequence[_Task]) -> bool:
         """Whether stored answers rest on points that still hold, and a few come out the same."""
-        for alike in [] if isinstance(self._source, StandaloneMethod) else _grouped(tasks):
+        for alike in [] if isinstance(self._source, StandaloneMethod) else _by_variant(tasks):
             # A text may stay the same where its point has moved, so points are compared first.
             if large := [task for task in alike if _has_stored_points(task.request)]:
                 points = self._points(large[0].request)
@@ -130,6 +135,22 @@ class _Method:
         points = self._points(requests[0])
         points.store_large(requests)
         return Decoder(self._load(requests[0].options), points)
+
+    def _sweep(self, groups: Sequence[Sequence[_Task]]) -> Generator | None:
+        """One generator for all the groups, if the space can decode its variants together."""
+        if len(groups) < 2 or isinstance(self._source, StandaloneMethod):
+            return None
+        from doc2lora_lab.methods.generators import Sweep
+        from doc2lora_lab.models.protocols import SweptSpace
+
+        variants = {}
+        for requests in ([task.request for task in alike] for alike in groups):
+            if not isinstance(space := self._load(requests[0].options), SweptSpace):
+                return None
+            points = self._points(requests[0])
+            points.store_large(requests)
+            variants[requests[0].variant] = space, points
+        return Sweep(variants)
 
     def _points(self, request: Request) -> "Points":
         from doc2lora_lab.methods.points import Points
@@ -192,19 +213,18 @@ def _answer(generator: Generator, chunk: Sequence[_Task], notes: dict[str, Any])
             raise
 
 
-def _grouped(tasks: Sequence[_Task]) -> list[list[_Task]]:
-    """Tasks that read their members in the same way."""
+def _by_variant(tasks: Sequence[_Task]) -> list[list[_Task]]:
     groups = defaultdict(list)
     for task in tasks:
-        groups[digest_of([dict(task.request.options), task.request.max_tokens])].append(task)
+        groups[task.request.variant].append(task)
     return list(groups.values())
 
 
-def _chunks(tasks: Sequence[_Task]) -> Iterator[list[_Task]]:
+def _chunks(tasks: Iterable[_Task]) -> Iterator[list[_Task]]:
     """Tasks with one token budget. A family that fits is kept together, to read its texts once."""
-    budgets: dict[int, dict[str, list[_Task]]] = defaultdict(lambda: defaultdict(list))
+    budgets: dict[int, dict[tuple[str, str], list[_Task]]] = defaultdict(lambda: defaultdict(list))
     for task in tasks:
-        budgets[task.request.max_new_tokens][task.family].append(task)
+        budgets[task.request.max_new_tokens][task.request.variant, task.family].append(task)
     for families in budgets.values():
         chunk: list[_Task] = []
         for piece in (piece for family in families.values() for piece in batched(family, _CHUNK)):

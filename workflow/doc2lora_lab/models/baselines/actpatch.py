@@ -1,8 +1,9 @@
 """ActPatch: a text as one hidden state, read back by patching that state into a prompt."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import lru_cache
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache, partial
 from pathlib import Path
 
 import torch
@@ -25,7 +26,7 @@ _PLACEHOLDER = "?"
 # Where the slots go while the chat template is applied; no template holds this character.
 _GAP = "\0"
 
-# A sweep makes dozens of spaces, one after another, so the model outlives each of them.
+# A sweep makes dozens of spaces on one model.
 _load_model = lru_cache(maxsize=1)(LanguageModel.load)
 
 
@@ -82,19 +83,37 @@ class ActPatch:
         """What follows the prompt, a blank line and the slots; or, in the question style, the
         reply to the chat turn "Document: ", the slots, a blank line and the prompt."""
         points, prompts = checked_request(points, self._shape, prompt)
-        model = self._model
+        return self.decode_variants([self] * len(points), points, prompts, max_new_tokens)
+
+    def decode_variants(
+        self,
+        variants: Sequence["ActPatch"],
+        points: Tensor,
+        prompts: Sequence[str],
+        max_new_tokens: int,
+    ) -> list[str]:
+        """As each point's own variant of this space would decode it, but in common batches."""
+        points, prompts = checked_request(points, self._shape, prompts)
+        model, asked = self._model, list(zip(variants, prompts, strict=True))
         # Ids are joined, not strings: a tokenizer would merge the placeholders.
-        slots = model.tokenize([_PLACEHOLDER])[0][-1:] * self._slots
-        around = {text: self._around_slots(text) for text in set(prompts)}
+        slot = model.tokenize([_PLACEHOLDER])[0][-1:]
+        around = {(variant, text): variant._around_slots(text) for variant, text in set(asked)}
+        ids, places = [], []
+        for variant, text in asked:
+            before, after = around[variant, text]
+            ids.append(before + slot * variant._slots + after)
+            # The padding is on the left, so the slots are found by counting back from the end.
+            places.append(slice(-len(after) - variant._slots, -len(after) or None))
 
         @contextmanager
-        def steer(rows: list[int]) -> Iterator[_Patch]:
-            following = [len(around[prompts[row]][1]) for row in rows]
-            patch = _Patch(points[rows, 0, 0], self._slots, following)
-            with model.blocks[self._layer].register_forward_pre_hook(patch):
-                yield patch
+        def steer(rows: list[int]) -> Iterator[_Patches]:
+            patches = _Patches()
+            for position, row in enumerate(rows):
+                if points[row].any():
+                    patches.add(variants[row]._layer, position, places[row], points[row, 0, 0])
+            with patches.attached(model.blocks):
+                yield patches
 
-        ids = [around[text][0] + slots + around[text][1] for text in prompts]
         return model.generate(ids, max_new_tokens, steer)
 
     def _around_slots(self, prompt: str) -> list[list[int]]:
@@ -116,24 +135,32 @@ class ActPatch:
         return torch.stack(pooled)
 
 
-class _Patch:
-    """Overwrites the slots in a block's input, during the pass over the prompts only."""
+class _Patches:
+    """Overwrites the slots in the blocks' inputs, during the pass over the prompts only."""
 
-    def __init__(self, vectors: Tensor, slots: int, following: list[int]) -> None:
-        self._vectors, self._slots, self._following = vectors, slots, following
-        self._done = False
+    def __init__(self) -> None:
+        self._waiting: dict[int, list[tuple[int, slice, Tensor]]] = defaultdict(list)
 
-    def __call__(self, _: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-        if self._done:
-            return inputs
-        self._done = True
-        states = inputs[0].clone()
-        # The padding is on the left, so the slots are found by counting back from the end.
-        for row, vector, following in zip(states, self._vectors, self._following, strict=True):
-            if vector.any():
-                end = len(row) - following
-                row[end - self._slots : end] = send(vector, row.device)
-        return states, *inputs[1:]
+    def add(self, layer: int, row: int, slots: slice, vector: Tensor) -> None:
+        self._waiting[layer].append((row, slots, vector))
+
+    @contextmanager
+    def attached(self, blocks: nn.ModuleList) -> Iterator[None]:
+        with ExitStack() as hooks:
+            for layer in self._waiting:
+                hook = partial(self._overwrite, layer)
+                hooks.enter_context(blocks[layer].register_forward_pre_hook(hook))
+            yield
 
     def keep(self, rows: Tensor) -> None:
-        """Rows are dropped only after the patch has been made."""
+        """Rows are dropped only after the patches have been made."""
+
+    def _overwrite(
+        self, layer: int, _: nn.Module, inputs: tuple[Tensor, ...]
+    ) -> tuple[Tensor, ...]:
+        if layer not in self._waiting:
+            return inputs
+        states = inputs[0].clone()
+        for row, slots, vector in self._waiting.pop(layer):
+            states[row, slots] = send(vector, states.device)
+        return states, *inputs[1:]
