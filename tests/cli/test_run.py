@@ -33,6 +33,12 @@ def test_a_mistyped_target_gets_one_line(tmp_path):
     assert done.returncode == 1
 
 
+def test_an_experiment_taken_for_a_target_gets_its_targets(tmp_path):
+    assert run(tmp_path, "labelling").stderr.startswith(
+        "Error: There is no target 'labelling'. The experiment 'labeling' has these: figure1, "
+    )
+
+
 def test_a_failed_job_gives_its_cause_and_its_log(tmp_path, endpoint):
     config = write_small_run(tmp_path, endpoint)
     (tmp_path / "papers.csv").write_text("id,year\n1,2020\n")

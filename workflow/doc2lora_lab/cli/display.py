@@ -96,11 +96,19 @@ class Display:
             self._say(f"Failed: {job[0]}\n  {cause}{logs}")
 
     def _unknown_target(self) -> str:
-        from doc2lora_lab.report.outline import TARGETS
+        from doc2lora_lab.experiments.registry import EXPERIMENTS
+        from doc2lora_lab.report.outline import TARGETS, targets_of
 
         unknown = next((name for name in self._targets if name not in TARGETS), self._targets[0])
-        nearest = difflib.get_close_matches(Path(unknown).stem.lower(), TARGETS, n=1, cutoff=0)
-        return f"Error: There is no target {unknown!r}. Did you mean {nearest[0]!r}?"
+        experiments = {e.name: targets_of(e.sections) for e in EXPERIMENTS if e.sections}
+        names = [*TARGETS, *experiments]
+        (nearest,) = difflib.get_close_matches(Path(unknown).stem.lower(), names, n=1, cutoff=0)
+        advice = (
+            f"Did you mean {nearest!r}?"
+            if nearest in TARGETS
+            else f"The experiment {nearest!r} has these: {', '.join(experiments[nearest])}."
+        )
+        return f"Error: There is no target {unknown!r}. {advice}"
 
     def _say(self, text: str) -> None:
         self._console.print(Text(terminal(text, keep_lines=True)), soft_wrap=True)

@@ -1,5 +1,6 @@
 """The report's sections in order. Its tables and figures are the workflow's targets."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from doc2lora_lab.experiments.registry import EXPERIMENTS
@@ -46,6 +47,11 @@ _EXHIBITS = [exhibit for section in SECTIONS for exhibit in section.exhibits]
 TABLES = [exhibit.name for exhibit in _EXHIBITS if isinstance(exhibit, Table)]
 FIGURES = {exhibit.name: exhibit for exhibit in _EXHIBITS if isinstance(exhibit, Figure)}
 TARGETS = ["all", "report", "published", "texts", "hypernetwork", "audit", *TABLES, *FIGURES]
+
+
+def targets_of(sections: Iterable[Section]) -> list[str]:
+    exhibits = (exhibit for section in sections for exhibit in section.exhibits)
+    return [exhibit.name for exhibit in exhibits if exhibit.name in TARGETS]
 
 
 def templates_digest() -> str:
