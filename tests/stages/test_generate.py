@@ -22,6 +22,7 @@ from doc2lora_lab.methods.requests import Group, Planned, Request
 from doc2lora_lab.models import language_model
 from doc2lora_lab.settings.models.methods import InContextMethod
 from doc2lora_lab.settings.models.spaces import ActPatchSpace, CustomSpace
+from doc2lora_lab.stages.assess import assess
 from doc2lora_lab.stages.generate import generate
 from doc2lora_lab.stages.generations import collect
 from doc2lora_lab.stages.keys.generations import TEXT, generations_of, is_stored
@@ -127,6 +128,17 @@ def test_jobs_side_by_side_share_the_work():
     assert logged(LOG, "embed").count("a") == 1
     assert set(first["key"]) == set(second["key"])
     assert not list(Path("results/store/locks").iterdir())
+
+
+def test_scorers_side_by_side_embed_each_answer_once():
+    answers = run("x", [Request(mean("a" * n), "p", 4) for n in range(1, 6)])["text"]
+
+    def score(receipt):
+        assess(SPACE, None, "cpu", Path("x"), Path("x.parquet"), MODEL, Path(receipt))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(score, "abcd"))
+    assert [logged(LOG, "embed").count(answer) for answer in answers] == [1] * 5
 
 
 def test_parallel_jobs_split_by_pair_and_fill_one_table():

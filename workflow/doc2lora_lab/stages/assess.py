@@ -16,6 +16,7 @@ from doc2lora_lab.stages.stage_code import assess_code, tolerance_of
 from doc2lora_lab.stats.vectors import normalise
 from doc2lora_lab.store.artefacts import Artefact
 from doc2lora_lab.store.files import digest_of
+from doc2lora_lab.store.locks import lock_missing
 from doc2lora_lab.store.receipts import read_receipt, verified_artefacts, write_receipt
 from doc2lora_lab.store.rechecks import recheck, unchecked
 from doc2lora_lab.store.shards import Embeddings, shards_agree, write_shard
@@ -46,9 +47,10 @@ def assess(
 
         recheck(STORE, artefacts, code, agree, f"the assessments by {scorer.label}")
         for shard, distinct in shards:
-            if not shard.exists():
-                ids = list(map(text_digest, distinct))
-                write_shard(shard, ids, encode(distinct), code=code, **notes)
+            with lock_missing(STORE, [shard]) as missing:
+                if missing:
+                    ids = list(map(text_digest, distinct))
+                    write_shard(shard, ids, encode(distinct), code=code, **notes)
     write_receipt(receipt, artefacts, model=description(model))
 
 

@@ -18,6 +18,7 @@ from doc2lora_lab.store.agreement import TEXTS, distance, spread
 from doc2lora_lab.store.artefacts import Artefact
 from doc2lora_lab.store.code import code_digest
 from doc2lora_lab.store.files import digest_of
+from doc2lora_lab.store.locks import lock_missing
 from doc2lora_lab.store.receipts import read_receipt, verified_artefacts, write_receipt
 from doc2lora_lab.store.rechecks import recheck, unchecked
 
@@ -59,10 +60,11 @@ def compare(
             return apart <= tolerance_of(embedding.space, device)(artefact.manifest())
 
         recheck(STORE, [artefact], code, agree, f"the cosines of {embedding.space.label}")
-        if not artefact.exists():
-            notes = runtime(embedding.space, device)
-            with artefact.create(rows=len(texts), code=code, **notes) as folder:
-                np.save(folder / _COSINES, cosines(texts))
+        with lock_missing(STORE, [artefact]) as missing:
+            if missing:
+                notes = runtime(embedding.space, device)
+                with artefact.create(rows=len(texts), code=code, **notes) as folder:
+                    np.save(folder / _COSINES, cosines(texts))
     write_receipt(receipt, [artefact], model=description(model))
 
 
