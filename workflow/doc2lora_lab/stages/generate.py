@@ -111,7 +111,20 @@ class _Method:
                 points.recheck(task.request for task in large)
                 if not all(points.are_those_of(t.request, t.artefact.code()) for t in large):
                     return False
+        # Another precision gives other texts, which would be taken for other code.
+        by_dtype = defaultdict(list)
+        for task in tasks:
+            by_dtype[task.artefact.manifest().get("dtype")].append(task)
+        return all(self._in_precision(d)._writes_the_same(some) for d, some in by_dtype.items())
 
+    def _in_precision(self, dtype: str | None) -> "_Method":
+        if dtype == self.notes.get("dtype"):
+            return self
+        self._loaded.clear()
+        source = self._source.in_precision(dtype)
+        return _Method(source, self._device, self._model, self.notes.get("code"))
+
+    def _writes_the_same(self, tasks: Sequence[_Task]) -> bool:
         def write(positions: Sequence[int]) -> list[str]:
             texts: dict[str, str] = {}
             for generator, chunk in self.chunks([sample[position] for position in positions]):

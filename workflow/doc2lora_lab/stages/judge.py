@@ -11,6 +11,7 @@ import pandas as pd
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.judging.cached_judge import GONE, CachedJudge
+from doc2lora_lab.judging.judges import Answer, Judge
 from doc2lora_lab.judging.questions import FAILED, Question, questions_of
 from doc2lora_lab.models.chat.endpoint import read_key
 from doc2lora_lab.progress import say
@@ -60,11 +61,16 @@ def ask_model(
     tables = [pd.read_parquet(path) for path in questions]
     cached = cached_model_judge(settings, judging.discipline, device, model, _questions_in(tables))
     code = judge_code(settings)
+
+    def maker_of(stored: Answer) -> tuple[Judge, float]:
+        then = settings.in_precision(stored.get("dtype"))
+        return then.judge(judging.discipline, device), tolerance_of(then, device)(stored)
+
     with cached.journal.turn():
         cached.refresh()
         if cached.unchecked(code):
             require_unchanged(settings, model)
-            cached.recheck(STORE, code, tolerance_of(settings, device))
+            cached.recheck(STORE, code, maker_of)
         _announce(cached)
         if pending := cached.pending():
             require_unchanged(settings, model)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from pathlib import Path
-from typing import Any, ClassVar, Literal, get_args
+from typing import Any, ClassVar, Literal, Self, get_args
 
 from doc2lora_lab.models.hub import Source, local_files
 from doc2lora_lab.settings.base import Inert, ModelName, Section
@@ -38,6 +38,10 @@ class Model(Section):
     def uses_device(self) -> bool:
         """Whether it computes with torch, and so gains from a GPU."""
         return True
+
+    def in_precision(self, dtype: str | None) -> Self:
+        """With `auto` settled as it was for a stored result, whose manifest names that `dtype`."""
+        return self.model_copy(update={"dtype": dtype}) if dtype and self.dtype == "auto" else self
 
     def prepare(self) -> None:
         """Whatever else needs the network, done where its files are fetched."""

@@ -2,7 +2,7 @@
 
 import string
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveInt
 
@@ -60,6 +60,9 @@ class ChatBackedMethod(StandaloneMethod):
 
     def local_files(self) -> list[Path]:
         return self.chat.local_files()
+
+    def in_precision(self, dtype: str | None) -> Self:
+        return self.model_copy(update={"chat": self.chat.in_precision(dtype)})
 
     def options(self) -> dict[str, Any]:
         return super().options() | {"chat": self.chat.options()}
