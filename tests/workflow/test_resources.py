@@ -30,6 +30,7 @@ def planned(copy, tmp_path):
         )
         return [
             {"rule": rule, **dict(re.findall(r"(\w+)=([^,\n]+)", lines))}
+            | {"priority": int(next(iter(re.findall(r"priority: (\d+)", lines)), 0))}
             for rule, lines in re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)+)", output, re.M)
             if rule not in ("all", "write_stamps")
         ]
@@ -65,3 +66,16 @@ def test_a_job_asks_for_a_gpu_only_if_it_has_to_run_a_model(copy, planned):
     memory = {job["space"]: int(job["mem_mb"]) for job in jobs if job["rule"] == "embed"}
     assert memory["d2l"] < 8000 and memory["d2l_mistral"] > 30_000
     assert {job["mem_mb"] for job in jobs if job["rule"] == "fit"} == {"77"}
+
+
+def test_table_2_comes_first_and_decodes_that_no_judge_waits_for_last(planned):
+    jobs = planned()
+
+    def priorities(rule, *experiments):
+        own = [job for job in jobs if job["rule"] == rule]
+        return {job["priority"] for job in own if job.get("experiment") in (experiments or [None])}
+
+    (embed,), (score,) = priorities("embed"), priorities("score")
+    (judged,) = priorities("generate", "labeling", "incoherent", "actpatch_nodes")
+    (others,) = priorities("generate", "mixing", "actpatch")
+    assert embed > score > judged > others

@@ -15,8 +15,8 @@ from doc2lora_lab.settings.run import Settings
 
 # Table 2 should not wait for the decoding experiments, and embedding takes longest.
 _PRIORITIES = {
-    2: ("stages.embed.", "stages.render."),
-    1: (
+    3: ("stages.embed.", "stages.render."),
+    2: (
         *("stages.corpus", "stages.downloads.", "stages.openalex.", "stages.models."),
         *("stages.texts.", "stages.tuples.", "stages.fit.", "experiments.retrieval."),
     ),
@@ -27,6 +27,8 @@ class Directives:
     def __init__(self, settings: Settings, stamps: Stamps, workflow: Any) -> None:
         self._settings, self._stamps, self._workflow = settings, stamps, workflow
         self._given = command_line(workflow)
+        self.judged: set[str] = set()
+        """The experiments whose decodes the judges wait for."""
 
     @cached_property
     def job_resources(self) -> JobResources:
@@ -41,7 +43,10 @@ class Directives:
     def priority(self) -> Callable[[Any, Any], int]:
         def evaluate(wildcards: Any, input: Any) -> int:
             step = json.loads(self._stamps.text(input.stamp))["step"]
-            return next((rank for rank, steps in _PRIORITIES.items() if step.startswith(steps)), 0)
+            # Other decodes go last, or a judge would end the run alone, with the other cores idle.
+            if step == "stages.generate.generate" and wildcards.experiment not in self.judged:
+                return 0
+            return next((rank for rank, steps in _PRIORITIES.items() if step.startswith(steps)), 1)
 
         return evaluate
 
