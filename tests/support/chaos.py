@@ -15,6 +15,7 @@ exec {squeue} "$@"
 """
 # A real limit needs SLURM's accounting database. The words are those that sbatch prints.
 SBATCH = """#!/bin/sh
+exec 9> {folder}/one-at-a-time && flock 9
 if [ "$({squeue} --noheader --partition plain,accelerated | wc -l)" -ge {limit} ]; then
     echo >> {folder}/refusals
     echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2
@@ -36,11 +37,11 @@ fcntl.flock = fcntl.lockf = refuse
 def variables(folder, seed, limit=1):
     """The environment in which about a third of all queries fail, in bursts of up to six."""
     folder.mkdir()
-    draw, failing = random.Random(seed), set()
-    for first in range(2, 5000):
-        if draw.random() < 0.1:
-            failing |= set(range(first, first + draw.randint(1, 6)))
-    (folder / "failing").write_text("".join(f"{number}\n" for number in sorted(failing)))
+    draw, failing = random.Random(seed), []
+    # No calm spell is long, since a fast machine ends the run within two dozen queries.
+    while len(failing) < 5000:
+        failing += [False] * draw.randint(4, 10) + [True] * draw.randint(1, 6)
+    (folder / "failing").write_text("".join(f"{n}\n" for n, f in enumerate(failing, 1) if f))
     real = {name: shutil.which(name) for name in ("squeue", "sbatch")}
     for name, script in {"squeue": SQUEUE, "sbatch": SBATCH}.items():
         (folder / name).write_text(script.format(folder=folder, limit=limit, **real))
