@@ -68,7 +68,7 @@ def test_a_job_asks_for_a_gpu_only_if_it_has_to_run_a_model(copy, planned):
     assert {job["mem_mb"] for job in jobs if job["rule"] == "fit"} == {"77"}
 
 
-def test_table_2_comes_first_and_decodes_that_no_judge_waits_for_last(planned):
+def test_table_2_comes_first_and_decodes_that_no_long_job_waits_for_last(planned):
     jobs = planned()
 
     def priorities(rule, *experiments):
@@ -76,6 +76,6 @@ def test_table_2_comes_first_and_decodes_that_no_judge_waits_for_last(planned):
         return {job["priority"] for job in own if job.get("experiment") in (experiments or [None])}
 
     (embed,), (score,) = priorities("embed"), priorities("score")
-    (judged,) = priorities("generate", "labeling", "incoherent", "actpatch_nodes")
-    (others,) = priorities("generate", "mixing", "actpatch")
-    assert embed > score > judged > others
+    (early,) = priorities("generate", "labeling", "incoherent", "actpatch", "actpatch_nodes")
+    (others,) = priorities("generate", "mixing", "recipes")
+    assert embed > score > early > others

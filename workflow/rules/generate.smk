@@ -22,10 +22,10 @@ wildcard_constraints:
     parts=r"\d+",
 
 
-def generate_with(name, methods, jobs=1, judged=False):
-    """Each method answers the experiment's requests in `jobs` parallel jobs, early if `judged`."""
-    if judged:
-        directives.judged.add(name)
+def generate_with(name, methods, jobs=1, early=False):
+    """Each of the methods answers the experiment's requests in `jobs` parallel jobs."""
+    if early:
+        directives.early.add(name)
     labels = {method: METHODS[method].label for method in methods}
     ANSWERED_BY[name] = {
         "stamp": stamps.once("stages.generations.collect", labels=labels),

@@ -27,8 +27,8 @@ class Directives:
     def __init__(self, settings: Settings, stamps: Stamps, workflow: Any) -> None:
         self._settings, self._stamps, self._workflow = settings, stamps, workflow
         self._given = command_line(workflow)
-        self.judged: set[str] = set()
-        """The experiments whose decodes the judges wait for."""
+        self.early: set[str] = set()
+        """The experiments whose decodes a long job waits for, such as a judge."""
 
     @cached_property
     def job_resources(self) -> JobResources:
@@ -43,8 +43,8 @@ class Directives:
     def priority(self) -> Callable[[Any, Any], int]:
         def evaluate(wildcards: Any, input: Any) -> int:
             step = json.loads(self._stamps.text(input.stamp))["step"]
-            # Other decodes go last, or a judge would end the run alone, with the other cores idle.
-            if step == "stages.generate.generate" and wildcards.experiment not in self.judged:
+            # Other decodes go last, or that job would end the run alone, with the other cores idle.
+            if step == "stages.generate.generate" and wildcards.experiment not in self.early:
                 return 0
             return next((rank for rank, steps in _PRIORITIES.items() if step.startswith(steps)), 1)
 

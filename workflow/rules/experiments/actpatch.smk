@@ -7,7 +7,8 @@ actpatch = ActPatchJobs(settings)
 PATCHED_LABELS = GENERATIONS.format(experiment="actpatch_nodes")
 
 if actpatch.methods:
-    generate_with("actpatch", actpatch.methods)
+    # Its scoring embeds a hundred papers for each source.
+    generate_with("actpatch", actpatch.methods, early=True)
 
     use rule step as plan_actpatch with:
         input:
@@ -33,7 +34,7 @@ if actpatch.methods:
 
 # Planned apart, so that the judges do not wait for the sweep.
 if actpatch.node_methods:
-    generate_with("actpatch_nodes", actpatch.node_methods, judged=True)
+    generate_with("actpatch_nodes", actpatch.node_methods, early=True)
 
     use rule step as plan_actpatch_nodes with:
         input:

@@ -8,7 +8,7 @@ walk = WalkJobs(settings, labeling.main)
 LABELS = GENERATIONS.format(experiment="labeling")
 LABEL_SCORES = f"{RUN}/scores/labeling/{{name}}.parquet"
 
-generate_with("labeling", labeling.builders, judged=True)
+generate_with("labeling", labeling.builders, early=True)
 generate_with("walk", walk.builders)
 
 
@@ -59,7 +59,7 @@ if labeling.runs("round_robin"):
 
 
 if labeling.runs("incoherent"):
-    generate_with("incoherent", [labeling.main], judged=True)
+    generate_with("incoherent", [labeling.main], early=True)
 
     use rule step as plan_incoherent with:
         input:
