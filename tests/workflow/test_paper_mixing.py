@@ -1,6 +1,7 @@
 """config/paper.yaml's experiments between papers, on tiny models."""
 
 import json
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
@@ -84,3 +85,18 @@ def test_recipes_are_decoded_at_five_weights(tiny):
     assert list(cells["row"].unique()) == ["0", "0.25", "0.5", "0.75", "1"]
     assert list(cells["column"].unique()) == ["Recipe", "What cheese is used?"]
     assert cells["text"].nunique() > 2
+
+
+def test_no_two_jobs_race_for_a_decode(tiny):
+    """In half precision its text depends on the batch, and so on which of them makes it."""
+    users = defaultdict(list)
+    for job in (json.loads(path.read_text()) for path in tiny.path("provenance").glob("*.json")):
+        if job["step"] == "stages.generate.generate" and job["wildcards"]["method"] != "keyllm":
+            (receipt,) = job["files"]["receipt"]
+            for artefact in json.loads((tiny.folder / receipt).read_text())["artefacts"]:
+                users[artefact["key"]].append((receipt, job["inputs"]))
+    shared = [jobs for jobs in users.values() if len(jobs) > 1]
+    assert shared
+    for jobs in shared:
+        firsts = [first for first, _ in jobs if all(r == first or first in i for r, i in jobs)]
+        assert firsts, [receipt for receipt, _ in jobs]

@@ -5,6 +5,7 @@
 
 METHODS = settings.active_methods()
 STANDALONE = {name: method for name, method in METHODS.items() if not settings.space_of(name)}
+REMOTE_METHODS = [name for name, method in STANDALONE.items() if method.is_remote]
 SCORER = settings.scorer if settings.scorer in SPACES else None
 
 PLAN = f"{RUN}/plans/{{experiment}}"
@@ -14,7 +15,7 @@ GENERATIONS = f"{RUN}/generations/{{experiment}}.parquet"
 ASSESSMENT = f"{RUN}/assessments/{{experiment}}.json"
 DECODE_SCORES = f"{RUN}/scores/{{scores}}.parquet"
 
-ANSWERED_BY = {}
+ANSWERED_BY, RECEIPTS, FOLLOWS = {}, {}, {}
 
 
 wildcard_constraints:
@@ -22,20 +23,32 @@ wildcard_constraints:
     parts=r"\d+",
 
 
-def generate_with(name, methods, jobs=1, early=False):
-    """Each of the methods answers the experiment's requests in `jobs` parallel jobs."""
+def generate_with(name, methods, jobs=1, early=False, after=None):
+    """Each of the methods answers the experiment's requests in `jobs` parallel jobs.
+
+    `after` names an experiment with some of the same requests or groups, which is to make those.
+    In half precision they depend on their batch, so a race between the two would show in tables.
+    """
     if early:
         directives.early.add(name)
     labels = {method: METHODS[method].label for method in methods}
+    FOLLOWS[name] = after
+    for method in labels:
+        RECEIPTS[name, method] = expand(
+            ANSWERS, experiment=name, method=method, part=range(jobs), parts=jobs
+        )
     ANSWERED_BY[name] = {
         "stamp": stamps.once("stages.generations.collect", labels=labels),
         "models": [model_of(method) for method in labels],
-        "receipts": [
-            ANSWERS.format(experiment=name, method=method, part=part, parts=jobs)
-            for method in labels
-            for part in range(jobs)
-        ],
+        "receipts": [receipt for method in labels for receipt in RECEIPTS[name, method]],
     }
+
+
+def earlier_answers(wildcards):
+    """None for an endpoint, which has no batches, and is paid for all that it is asked."""
+    if wildcards.method in REMOTE_METHODS:
+        return []
+    return RECEIPTS.get((FOLLOWS[wildcards.experiment], wildcards.method), [])
 
 
 def answers_to(wildcards):
@@ -71,6 +84,7 @@ use rule local_step as fetch_method with:
 
 use rule model_step as generate with:
     input:
+        earlier_answers,
         stamp=stamps.each(
             "stages.generate.generate",
             "method",
@@ -94,7 +108,7 @@ use rule model_step as generate with:
 # Compute nodes seldom reach the network.
 use rule generate as generate_with_endpoint with:
     wildcard_constraints:
-        method=one_of(name for name, method in STANDALONE.items() if method.is_remote),
+        method=one_of(REMOTE_METHODS),
     localrule: True
     threads: 1
 

@@ -59,7 +59,7 @@ if labeling.runs("round_robin"):
 
 
 if labeling.runs("incoherent"):
-    generate_with("incoherent", [labeling.main], early=True)
+    generate_with("incoherent", [labeling.main], early=True, after="labeling")
 
     use rule step as plan_incoherent with:
         input:
