@@ -1,6 +1,3 @@
-import gc
-import weakref
-
 import pytest
 import torch
 from support import tiny_models
@@ -68,12 +65,6 @@ def test_patching_the_first_block_is_writing_the_token(load, style):
     expected = model.generate(model.tokenize(written), 10)
     assert space.decode(space.embed(list("xyz")), prompts, 10) == expected
     assert not any(block._forward_pre_hooks for block in model.blocks)
-
-
-def test_a_sweep_loads_the_model_once(load):
-    first = weakref.ref(load(0, 1)._model)
-    gc.collect()
-    assert load(2, 8, "last")._model is first()
 
 
 @pytest.mark.parametrize(

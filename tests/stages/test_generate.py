@@ -19,7 +19,7 @@ from support.mock_endpoint import finished, mock_endpoint
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.methods.plans import write_plan
 from doc2lora_lab.methods.requests import Group, Planned, Request
-from doc2lora_lab.models import language_model
+from doc2lora_lab.models import language_model, pretrained
 from doc2lora_lab.settings.models.methods import InContextMethod
 from doc2lora_lab.settings.models.spaces import ActPatchSpace, CustomSpace
 from doc2lora_lab.stages.assess import assess
@@ -113,11 +113,13 @@ def test_a_sweep_is_one_batch_and_answers_as_each_variant_does_alone(tmp_path, m
         expected += alone.decode(alone.embed([text]), "Why?", 12)
     assert len(set(expected)) > len(variants)
 
-    greedy = Mock(wraps=language_model.greedy)
+    del alone
+    greedy, read_model = Mock(wraps=language_model.greedy), Mock(wraps=pretrained.read_model)
+    monkeypatch.setattr(pretrained, "read_model", read_model)
     monkeypatch.setattr(language_model, "greedy", greedy)
     requests = [Request(mean(text), "Why?", 12, options=o) for text, o in product(texts, variants)]
     assert run("x", requests, space=space)["raw"].tolist() == expected
-    assert greedy.call_count == 1
+    assert greedy.call_count == read_model.call_count == 1
 
 
 def test_jobs_side_by_side_share_the_work():

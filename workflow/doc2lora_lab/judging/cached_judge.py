@@ -1,5 +1,6 @@
 """One judge's questions: which are settled in its journal, and asking the rest."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -99,16 +100,19 @@ class CachedJudge:
         """
         while doubted := self.unchecked(code):
             first, what = self._stored(doubted[0]), f"the verdicts of {self.label}"
-            alike = [q for q in doubted if _origin(self._stored(q)) == _origin(first)]
-            sample = [alike[row] for row in spread([len(str(q)) for q in alike], TEXTS)]
-            if self._agrees(sample, *maker_of(first)):
+            by_dtype = defaultdict(list)
+            for question in doubted:
+                if self._stored(question).get("code") == first.get("code"):
+                    by_dtype[self._stored(question).get("dtype")].append(question)
+            if all(self._agrees(qs, *maker_of(self._stored(qs[0]))) for qs in by_dtype.values()):
                 self.journal.accept(code, first)
                 say_accepted(what)
             else:
                 set_aside(store, [self.journal.folder], what)
                 self.refresh()
 
-    def _agrees(self, sample: Sequence[Question], judge: Judge, tolerance: float) -> bool:
+    def _agrees(self, alike: Sequence[Question], judge: Judge, tolerance: float) -> bool:
+        sample = [alike[row] for row in spread([len(str(q)) for q in alike], TEXTS)]
         again: dict[Question, Answer] = {}
 
         def write(positions: Sequence[int]) -> list[str]:
@@ -144,10 +148,6 @@ class CachedJudge:
             "altitude": [(answer or {}).get("altitude") for answer in answers],
         }
         return table.assign(**columns).astype(dict.fromkeys(columns, "str"))
-
-
-def _origin(answer: Answer) -> tuple[str | None, str | None]:
-    return answer.get("code"), answer.get("dtype")
 
 
 def _words(answer: Answer) -> str:

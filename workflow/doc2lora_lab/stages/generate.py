@@ -104,23 +104,28 @@ class _Method:
 
     def agrees(self, tasks: Sequence[_Task]) -> bool:
         """Whether stored answers rest on points that still hold, and a few come out the same."""
-        for alike in [] if isinstance(self._source, StandaloneMethod) else _by_variant(tasks):
-            # A text may stay the same where its point has moved, so points are compared first.
-            if large := [task for task in alike if _has_stored_points(task.request)]:
-                points = self._points(large[0].request)
-                points.recheck(task.request for task in large)
-                if not all(points.are_those_of(t.request, t.artefact.code()) for t in large):
-                    return False
+        # A text may stay the same where its point has moved, so points are compared first.
+        if not isinstance(self._source, StandaloneMethod) and not self._points_hold(tasks):
+            return False
         # Another precision gives other texts, which would be taken for other code.
         by_dtype = defaultdict(list)
         for task in tasks:
             by_dtype[task.artefact.manifest().get("dtype")].append(task)
         return all(self._in_precision(d)._writes_the_same(some) for d, some in by_dtype.items())
 
+    def _points_hold(self, tasks: Sequence[_Task]) -> bool:
+        for alike in _by_variant(tasks):
+            if large := [task for task in alike if _has_stored_points(task.request)]:
+                points = self._points(large[0].request)
+                points.recheck(task.request for task in large)
+                if not all(points.are_those_of(t.request, t.artefact.code()) for t in large):
+                    return False
+        return True
+
     def _in_precision(self, dtype: str | None) -> "_Method":
         if dtype == self.notes.get("dtype"):
             return self
-        self._loaded.clear()
+        self._loaded.clear()  # Memory may not hold the model in both precisions.
         source = self._source.in_precision(dtype)
         return _Method(source, self._device, self._model, self.notes.get("code"))
 
@@ -178,9 +183,9 @@ class _Method:
 
     def _load(self, options: Mapping[str, Any]) -> Any:
         if (key := digest_of(dict(options))) not in self._loaded:
-            self._loaded.clear()
             settings: Any = self._source.model_copy(update=options)
-            self._loaded[key] = settings.load(self._device)
+            # The last variant goes only now, so that this one takes over its language model.
+            self._loaded = {key: settings.load(self._device)}
         return self._loaded[key]
 
 

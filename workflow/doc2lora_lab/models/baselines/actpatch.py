@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -25,9 +25,6 @@ _PAPER_MAX_TOKENS = 1024
 _PLACEHOLDER = "?"
 # Where the slots go while the chat template is applied; no template holds this character.
 _GAP = "\0"
-
-# A sweep makes dozens of spaces on one model.
-_load_model = lru_cache(maxsize=1)(LanguageModel.load)
 
 
 class ActPatch:
@@ -61,7 +58,7 @@ class ActPatch:
         dtype: str = "auto",
     ) -> "ActPatch":
         """A space on the input of block `layer`, which is patched at `slots` positions."""
-        return cls(_load_model(model, device, dtype), layer, slots, pooling, style)
+        return cls(LanguageModel.load(model, device, dtype), layer, slots, pooling, style)
 
     def embed(self, texts: Sequence[str], max_tokens: int | None = None) -> Tensor:
         """The mean or last state of each text, without a chat template; zeros for no tokens."""
