@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from doc2lora_lab.methods.requests import Request
 
@@ -13,27 +13,28 @@ if TYPE_CHECKING:
 
 class Decoder:
     def __init__(self, space: "DecodableSpace", points: "Points") -> None:
-        self._space, self._points = space, points
+        self.space, self.points = space, points
 
     def generate(self, requests: Sequence[Request]) -> list[str]:
         prompts = [request.prompt for request in requests]
-        return self._space.decode(self._points.of(requests), prompts, requests[0].max_new_tokens)
+        return self.space.decode(self.points.of(requests), prompts, requests[0].max_new_tokens)
 
 
 class Sweep:
     """Decodes several variants of a space together, since each has too few points for a batch."""
 
-    def __init__(self, variants: Mapping[str, tuple["SweptSpace", "Points"]]) -> None:
-        self._variants = variants
+    def __init__(self, decoders: Mapping[str, Decoder]) -> None:
+        """By variant. Each one's space is a `SweptSpace`."""
+        self._decoders = decoders
 
     def generate(self, requests: Sequence[Request]) -> list[str]:
         import torch
 
         points = [
-            self._variants[variant][1].of(list(alike))
+            self._decoders[variant].points.of(list(alike))
             for variant, alike in groupby(requests, lambda request: request.variant)
         ]
-        spaces = [self._variants[request.variant][0] for request in requests]
+        spaces = [cast("SweptSpace", self._decoders[r.variant].space) for r in requests]
         prompts, most = [request.prompt for request in requests], requests[0].max_new_tokens
         return spaces[0].decode_variants(spaces, torch.cat(points), prompts, most)
 

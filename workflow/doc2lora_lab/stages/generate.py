@@ -27,6 +27,7 @@ from doc2lora_lab.store.receipts import write_receipt
 from doc2lora_lab.store.rechecks import recheck, unchecked
 
 if TYPE_CHECKING:
+    from doc2lora_lab.methods.generators import Decoder
     from doc2lora_lab.methods.points import Points
 
 _CHUNK = 128
@@ -99,7 +100,7 @@ class _Method:
             yield from ((sweep, chunk) for chunk in _chunks(chain(*groups)))
             return
         for alike in groups:
-            generator = self._generator([task.request for task in alike])
+            generator = self._generator(alike)
             yield from ((generator, chunk) for chunk in _chunks(alike))
 
     def agrees(self, tasks: Sequence[_Task]) -> bool:
@@ -145,14 +146,10 @@ class _Method:
             stored, write, max(self._tolerance(t.artefact.manifest()) for t in sample)
         )
 
-    def _generator(self, requests: Sequence[Request]) -> Generator:
+    def _generator(self, alike: Sequence[_Task]) -> Generator:
         if isinstance(self._source, StandaloneMethod):
             return self._load({})
-        from doc2lora_lab.methods.generators import Decoder
-
-        points = self._points(requests[0])
-        points.store_large(requests)
-        return Decoder(self._load(requests[0].options), points)
+        return self._decoder(alike)
 
     def _sweep(self, groups: Sequence[Sequence[_Task]]) -> Generator | None:
         """One generator for all the groups, if the space can decode its variants together."""
@@ -161,14 +158,17 @@ class _Method:
         from doc2lora_lab.methods.generators import Sweep
         from doc2lora_lab.models.protocols import SweptSpace
 
-        variants = {}
-        for requests in ([task.request for task in alike] for alike in groups):
-            if not isinstance(space := self._load(requests[0].options), SweptSpace):
-                return None
-            points = self._points(requests[0])
-            points.store_large(requests)
-            variants[requests[0].variant] = space, points
-        return Sweep(variants)
+        if not isinstance(self._load(groups[0][0].request.options), SweptSpace):
+            return None
+        return Sweep({alike[0].request.variant: self._decoder(alike) for alike in groups})
+
+    def _decoder(self, alike: Sequence[_Task]) -> "Decoder":
+        from doc2lora_lab.methods.generators import Decoder
+
+        requests = [task.request for task in alike]
+        points = self._points(requests[0])
+        points.store_large(requests)
+        return Decoder(self._load(requests[0].options), points)
 
     def _points(self, request: Request) -> "Points":
         from doc2lora_lab.methods.points import Points
