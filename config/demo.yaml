@@ -159,6 +159,7 @@ judging:
 
 transform:
   steps: 40  # About twelve passes over the 800 tuples.
+  epsilon: 1.0e-5  # So that every CPU trains the same g_θ.
 
 benchmarks:
   main: d2l_small

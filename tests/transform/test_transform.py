@@ -1,8 +1,10 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import expm
@@ -103,6 +105,24 @@ def test_training_finds_the_planted_layer(planted, tmp_path):
     g, losses = train(vectors.__getitem__, tuples, recipe, CPU, tmp_path / "checkpoint")
     assert np.mean(losses[-10:]) < np.mean(losses[:5]) / 10
     assert g.log_a[0] > g.log_a[1] + 1
+
+
+def test_the_default_runs_training_does_not_magnify_rounding(tmp_path):
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(0, 1, (400, 1, 64)).astype(np.float32)
+    rounded = np.nextafter(vectors, rng.normal(0, 9, vectors.shape).astype(np.float32))
+    tuples = rng.integers(0, 400, (300, 4))
+
+    def gap(epsilon):
+        recipe = Recipe(steps=20, batch_size=32, epsilon=epsilon)
+        one, other = (
+            train(v.__getitem__, tuples, recipe, CPU, tmp_path / "checkpoint")[0].generator
+            for v in (vectors, rounded)
+        )
+        return (one - other).norm() / one.norm()
+
+    default_run = yaml.safe_load((Path(__file__).parents[2] / "config/demo.yaml").read_text())
+    assert gap(default_run["transform"]["epsilon"]) < 1e-3 < gap(Recipe.epsilon) / 10
 
 
 def test_a_diverged_training_is_refused(planted, tmp_path):

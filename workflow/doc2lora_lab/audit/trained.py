@@ -17,6 +17,7 @@ from doc2lora_lab.stages.jobs import EmbeddingJobs
 from doc2lora_lab.stages.models import identity
 from doc2lora_lab.store.earlier_keys import without_precision
 from doc2lora_lab.store.receipts import read_receipt
+from doc2lora_lab.transform.recipe import Recipe
 
 _TRAIN = "`doc2lora-lab run table7 --config FILE`"
 
@@ -70,8 +71,10 @@ def _changes(settings: Settings, name: str, run: Run, fit: Job) -> Iterator[str]
     }
     for job in (job for job in run.jobs if job in jobs and job.step in by_step):
         now = to_jsonable_python(by_step[job.step])
-        # Earlier releases held nothing out, and did not say so.
-        changed = differences({"held_out": 0.0} | job.record["settings"], now)
+        # Earlier releases held nothing out and used torch's epsilon, and did not say so.
+        then = {"held_out": 0.0} | job.record["settings"]
+        then["recipe"] = {"epsilon": Recipe.epsilon} | then.get("recipe", {})
+        changed = differences(then, now)
         yield from (changed[key] for key, _ in leaves(now) if key in changed)
         for file, sha256 in job.inputs.items():
             if (

@@ -38,6 +38,9 @@ class TransformSettings(Section):
     """Another batch size for the spaces that it names."""
     learning_rate: PositiveFloat = 1e-3
     """Adam's learning rate."""
+    epsilon: PositiveFloat = 1e-8
+    """Adam's epsilon. The paper's 1e-8 lets rounding steer the first steps, so that each kind of
+    CPU trains another g_θ. With 1e-5 they all train the same."""
     temperature: PositiveFloat = 0.05
     """The temperature of the InfoNCE loss."""
     seed: NonNegativeInt = 0

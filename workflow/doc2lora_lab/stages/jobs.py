@@ -91,7 +91,7 @@ class EmbeddingJobs:
     def fits(self) -> dict[tuple[str, str], Job]:
         """By space, and by variant under each seed."""
         settings, transform = self._settings, self._settings.transform
-        recipe = transform.model_dump(include={"steps", "learning_rate", "temperature", "seed"})
+        recipe = transform.model_dump(include={"steps", "learning_rate", "epsilon", "temperature"})
         min_tuples = {"adapted": 1, "early": settings.benchmarks.controls.min_early_tuples}
         return {
             (name, seeded): {

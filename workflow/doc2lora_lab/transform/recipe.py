@@ -11,6 +11,7 @@ class Recipe:
     steps: int = 8000
     batch_size: int = 256
     learning_rate: float = 1e-3
+    epsilon: float = 1e-8
     temperature: float = 0.05
     seed: int = 0
     average_layers: bool = False

@@ -78,7 +78,7 @@ def train(
     """
     keep_freed_memory()
     transform = Transform(*pooled(tuples[0]).shape[1:]).to(device)
-    optimiser = torch.optim.Adam(transform.parameters(), lr=recipe.learning_rate)
+    optimiser = torch.optim.Adam(transform.parameters(), recipe.learning_rate, eps=recipe.epsilon)
     losses = _resume(checkpoint, transform, optimiser)
     last = min(stop_after or recipe.steps, recipe.steps)
     progress = Progress(f"Training {name}", last - len(losses))

@@ -22,4 +22,8 @@ def read_tuples(path: Path) -> np.ndarray:
 def transform_of(recipe: Recipe, ids: np.ndarray, embeddings: Sequence[Path]) -> Artefact:
     shards = sorted(e["checksum"] for path in embeddings for e in read_receipt(path)["artefacts"])
     parts = {"embeddings": digest_of(shards), "tuples": digest_of(ids.tolist())}
-    return STORE.artefact("transforms", {"version": VERSION, **parts, **asdict(recipe)})
+    parts |= asdict(recipe)
+    if recipe.epsilon == Recipe.epsilon:
+        # As in the keys of releases that had no such setting.
+        del parts["epsilon"]
+    return STORE.artefact("transforms", {"version": VERSION, **parts})
