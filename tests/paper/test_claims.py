@@ -254,6 +254,19 @@ def test_no_broken_rival_yields_support():
     assert len(rivalries) == 17 and {found[claim] for claim in rivalries} == {VOID}
 
 
+@pytest.mark.parametrize(("own_cosine", "verdict"), [(0.6, YES), (0.2, VOID)])
+def test_actpatchs_labels_may_fit_their_nodes_in_meaning_alone(own_cosine, verdict):
+    scores = planted(1)
+    labels = scores["labeling/overlap"][["method", "node", "label"]].drop_duplicates()
+    labels.loc[labels["method"] != "d2l", "label"] = "Xyzzy"
+    pairs = labels.merge(pd.Series(labels["node"].unique(), name="named"), how="cross")
+    scores["actpatch_nodes/overlap"] = overlap.score(labels, PACS.scored())
+    scores["actpatch_nodes/similarity"] = pairs.assign(
+        cosine=np.where(pairs["node"] == pairs["named"], own_cosine, 0.2)
+    )
+    assert decided(decoding(scores))["D2L's labels overlap more than ActPatch"] == verdict
+
+
 def broken(name, a, b):
     """Whatever is not the real name wins against it, and among labels D2L's wins."""
     return "tie" if a == b else "A" if a == "Tax law" or (a == name and b != "Tax law") else "B"

@@ -49,6 +49,10 @@ class Hierarchy:
         scored = [node for node in self.nodes if node.role == "scored"]
         return sorted(scored, key=lambda node: (node.depth, node.code))
 
+    def scored_names(self) -> list[str]:
+        """All that a label may be compared with."""
+        return sorted({name for node in self.scored() for name in (node.name, node.published_name)})
+
     def labelled(self) -> list[Node]:
         """The scored nodes, then the extra ones: the 30 of the paper's Tables 5 and 6."""
         return self.scored() + [node for node in self.nodes if node.role == "extra"]

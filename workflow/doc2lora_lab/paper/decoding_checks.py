@@ -96,10 +96,11 @@ class DecodingChecks:
         labels, names = by_node(self._context, scores, "label")[method], self._context.names()
         fits = [[fuzzy_overlap(label, names[n], BARE) for n in labels.index] for label in labels]
         tables = [pd.DataFrame(fits, labels.index, labels.index)]
-        cosines = self._scores.get("labeling/similarity")
-        if cosines is not None and scores is self._scores.get("labeling/overlap"):
-            own = cosines[cosines["method"] == method]
-            tables.append(own.pivot(index="node", columns="named", values="cosine"))
+        for experiment in ("labeling", "actpatch_nodes"):
+            cosines = self._scores.get(f"{experiment}/similarity")
+            if cosines is not None and scores is self._scores.get(f"{experiment}/overlap"):
+                own = cosines[cosines["method"] == method]
+                tables.append(own.pivot(index="node", columns="named", values="cosine"))
         return [self._mean(over_other_nodes(table)) for table in tables]
 
     def _some_judge_is_sound(self, decisions: pd.DataFrame) -> Check:

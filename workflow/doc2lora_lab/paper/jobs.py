@@ -96,6 +96,7 @@ class PaperJobs:
         return [
             *(f"labeling/{name}" for name in _LABEL_SCORES if self._labeling.runs(name)),
             *(scores for jobs in others for scores in jobs(self._settings).scores()),
+            *ActPatchJobs(self._settings).nulls(),
         ]
 
     def _players(self) -> Players:

@@ -60,6 +60,21 @@ if actpatch.node_methods:
             f"{LOGS}/score/actpatch_nodes.log",
 
 
+if actpatch.nulls():
+
+    use rule step as score_actpatch_meanings with:
+        input:
+            stamp=stamps.once(
+                "experiments.shared.nodes.scores.score_similarity", context=actpatch.context()
+            ),
+            generations=PATCHED_LABELS,
+            assessment=ASSESSMENT.format(experiment="actpatch_nodes"),
+        output:
+            scores=DECODE_SCORES.format(scores="actpatch_nodes/similarity"),
+        log:
+            f"{LOGS}/score/actpatch_meanings.log",
+
+
 if actpatch.is_judged:
 
     use rule local_step as ask_actpatch_nodes with:

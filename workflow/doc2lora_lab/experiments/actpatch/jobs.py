@@ -67,6 +67,10 @@ class ActPatchJobs:
             *(["actpatch_verdicts/decisions"] if self.is_judged else []),
         ]
 
+    def nulls(self) -> list[str]:
+        """The scores that tell the claims whether the labels fit their own nodes best."""
+        return ["actpatch_nodes/similarity"] if self.methods and self.node_methods else []
+
     def context(self) -> TableContext:
         nodes, pairs = self._nodes, self._pairs
         return table_context(

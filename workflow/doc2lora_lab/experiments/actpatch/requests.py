@@ -103,7 +103,9 @@ def plan_nodes(
         for u in builders
         for node, request in clusters.label_requests(u, hierarchy.scored())
     ]
-    write_plan(plan, planned, licensed=clusters.licensed)
+    write_plan(
+        plan, planned, {name: name for name in hierarchy.scored_names()}, licensed=clusters.licensed
+    )
 
 
 def ask(context: TableContext, off_topic: list[str], generations: Path, questions: Path) -> None:

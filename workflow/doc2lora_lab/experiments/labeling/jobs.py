@@ -23,7 +23,7 @@ _JUDGED = frozenset(["round_robin", "incoherent"])
 _STEPS = {
     "overlap": "experiments.shared.nodes.scores.score_overlap",
     "round_robin": "experiments.shared.nodes.scores.score_round_robin",
-    "similarity": "experiments.labeling.scores.score_similarity",
+    "similarity": "experiments.shared.nodes.scores.score_similarity",
     "incoherent": "experiments.labeling.scores.score_incoherent",
     "length": "experiments.labeling.scores.score_length",
 }

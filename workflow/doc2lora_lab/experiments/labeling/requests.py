@@ -40,9 +40,8 @@ def plan_labels(
             nodes = hierarchy.labelled() if builder.method == main else hierarchy.scored()
             requests = list(clusters.label_requests(builder, nodes))
         planned += [Planned(builder.method, request, {"node": n.code}) for n, request in requests]
-    names = {name for node in hierarchy.scored() for name in (node.name, node.published_name)}
     notes = clusters.notes(b for b in builders if not b.looks_up) if clusters else {}
-    write_plan(plan, planned, {name: name for name in sorted(names)}, **notes)
+    write_plan(plan, planned, {name: name for name in hierarchy.scored_names()}, **notes)
 
 
 def plan_incoherent(

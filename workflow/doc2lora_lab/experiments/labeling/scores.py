@@ -10,7 +10,6 @@ import pandas as pd
 
 from doc2lora_lab.corpora.hierarchy import Hierarchy
 from doc2lora_lab.experiments.labeling import incoherent, length
-from doc2lora_lab.experiments.shared.context import TableContext
 from doc2lora_lab.experiments.shared.nodes import overlap, round_robin
 from doc2lora_lab.experiments.shared.nodes.membership import read_membership
 from doc2lora_lab.experiments.shared.nodes.scores import (
@@ -22,7 +21,6 @@ from doc2lora_lab.experiments.shared.nodes.scores import (
 from doc2lora_lab.methods.stored_points import read_point, stored_point
 from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.settings.labeling import MemberSettings
-from doc2lora_lab.stages.assess import TextVectors
 from doc2lora_lab.stages.generations import write_table
 from doc2lora_lab.store.receipts import verified_artefacts
 from doc2lora_lab.store.shards import Embeddings
@@ -38,18 +36,6 @@ COLUMNS = {
 
 def score_nothing(name: str, scores: Path) -> None:
     write_table(pd.DataFrame(columns=COLUMNS[name]), scores)
-
-
-def score_similarity(
-    context: TableContext, generations: Path, assessment: Path, scores: Path
-) -> None:
-    labels = overlap.common_labels(read_labels(generations), context.hierarchy.scored())
-    vectors, named = TextVectors(assessment), pd.Series(labels["node"].unique(), name="named")
-    pairs = labels[["method", "node", "label"]].merge(named, how="cross")
-    cosines = vectors(labels["label"]) @ vectors(named.map(context.names())).T if len(pairs) else []
-    models = [*models_of(labels), f"scorer: {vectors.model}"]
-    gaps = empty_nodes(context.hierarchy, context.hierarchy.scored(), pairs)
-    write_table(pairs.assign(cosine=np.ravel(cosines)), scores, models=models, not_run=gaps)
 
 
 def score_incoherent(generations: Path, verdicts: list[Path], scores: Path) -> None:

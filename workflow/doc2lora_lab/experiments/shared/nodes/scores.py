@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from doc2lora_lab.corpora.hierarchy import Hierarchy, Node
 from doc2lora_lab.experiments.shared.context import TableContext
 from doc2lora_lab.experiments.shared.nodes import overlap, round_robin
+from doc2lora_lab.stages.assess import TextVectors
 from doc2lora_lab.stages.generations import write_table
 
 NO_PAPERS = "the judging (no node has an eligible paper)"
@@ -27,6 +29,18 @@ def score_overlap(context: TableContext, generations: Path, scores: Path) -> Non
     gaps = [*labels.attrs.get("not_run", [])] or gaps
     gaps += empty_nodes(context.hierarchy, nodes, table)
     write_table(table, scores, models=models_of(labels), not_run=gaps)
+
+
+def score_similarity(
+    context: TableContext, generations: Path, assessment: Path, scores: Path
+) -> None:
+    labels = overlap.common_labels(read_labels(generations), context.hierarchy.scored())
+    vectors, named = TextVectors(assessment), pd.Series(labels["node"].unique(), name="named")
+    pairs = labels[["method", "node", "label"]].merge(named, how="cross")
+    cosines = vectors(labels["label"]) @ vectors(named.map(context.names())).T if len(pairs) else []
+    models = [*models_of(labels), f"scorer: {vectors.model}"]
+    gaps = empty_nodes(context.hierarchy, context.hierarchy.scored(), pairs)
+    write_table(pairs.assign(cosine=np.ravel(cosines)), scores, models=models, not_run=gaps)
 
 
 def score_round_robin(generations: Path, verdicts: list[Path], scores: Path) -> None:
