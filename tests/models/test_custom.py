@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.models import custom, hub
+from doc2lora_lab.models import custom, hub, own_class
 from doc2lora_lab.models.protocols import DecodableSpace
 
 LENGTHS = """
@@ -44,7 +44,7 @@ def test_embed_is_all_a_class_needs(reference):
 
 @pytest.mark.parametrize("reference", ["my_lengths:Lengths", "my_lengths.py:Lengths"])
 def test_an_edit_changes_the_fingerprint(reference, tmp_path):
-    (source,) = custom.sources(reference)
+    source = hub.Source(str(own_class.source_file(reference)))
     before = hub.fingerprint(source)
     (tmp_path / "my_lengths.py").write_text(LENGTHS.replace(", 1]", ", 2]"))
     assert hub.fingerprint(source) != before
@@ -107,3 +107,19 @@ def test_pool_and_decode_get_points_in_the_shape_of_the_class():
     assert space.pool(points).shape == (2, 1, 2)
     with pytest.raises(InputError, match="list of 2 strings"):
         space.decode(points, ["only one"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("class L", "import absent\nclass L", "Importing my_lengths.py raised ModuleNotFoundError"),
+        ("class L", "clas L", r"raised SyntaxError: .*my_lengths.py, line 2"),
+        ("= scale", "= 1 / 0", "Lengths raised ZeroDivisionError at line 4 of my_lengths.py: div"),
+        ("self.scale, 1", "self.size, 1", "Lengths.embed raised AttributeError at line 7 of my_"),
+        ("def __init__", "def fit", "Its `fit` was not called, since the space has no `fit_on"),
+    ],
+)
+def test_a_class_that_raises_is_named_with_its_line(old, new, message, tmp_path):
+    (tmp_path / "my_lengths.py").write_text(LENGTHS.replace(old, new))
+    with pytest.raises(InputError, match=message):
+        custom.load("my_lengths.py:Lengths").embed(["a"])

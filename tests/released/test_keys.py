@@ -37,6 +37,7 @@ DEFAULTS = {
     "space specter2": {},
     "space vec2text": {"steps": 20},
     "space custom": AUTO | {"options": {}},
+    "method custom": AUTO | {"options": {}},
     "space tfidf": AUTO | {"dimensions": 300},
     "space vectors": AUTO,
     "chat local": AUTO,

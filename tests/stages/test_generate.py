@@ -22,7 +22,7 @@ from doc2lora_lab.methods.plans import write_plan
 from doc2lora_lab.methods.requests import Group, Planned, Request
 from doc2lora_lab.models import language_model, pretrained
 from doc2lora_lab.runner.call_budget import CallBudget
-from doc2lora_lab.settings.models.methods import InContextMethod
+from doc2lora_lab.settings.models.methods import CustomMethod, InContextMethod
 from doc2lora_lab.settings.models.spaces import ActPatchSpace, CustomSpace
 from doc2lora_lab.stages.assess import assess
 from doc2lora_lab.stages.generate import generate
@@ -157,7 +157,7 @@ def test_parallel_jobs_split_by_pair_and_fill_one_table():
 def test_a_failure_loses_only_its_chunk(monkeypatch):
     requests = [Request(mean("a" * n), f"p{n}", 4) for n in range(1, 140)]
     monkeypatch.setenv("FAIL_ON", "p139")
-    with pytest.raises(RuntimeError, match="killed"):
+    with pytest.raises(InputError, match="killed"):
         run("x", requests)
     assert len(logged(LOG, "decode")) == 128
     assert unanswered(Path("x"), MODEL, "m", 0, 1)
@@ -288,3 +288,34 @@ def test_what_experiments_share_comes_out_the_same_in_any_order():
         outcomes.append({file: file.read_text() for file in Path().glob(f"results/**/{TEXT}")})
         shutil.rmtree("results")
     assert len(outcomes[0]) == 8 and all(outcome == outcomes[0] for outcome in outcomes)
+
+
+def own_labels(body):
+    Path("mine.py").write_text(f"class Mine:\n    {body}\n")
+    method = CustomMethod.model_validate({"kind": "custom", "class": "mine.py:Mine"})
+    write_record(method, MODEL)
+    folder = plan("own", [Request(mean("a", "bc"), "Name it", 4), Request(mean("d"), "Why", 4)])
+    generate("m", 0, 1, "cpu", folder, MODEL, receipt := Path("own.json"), standalone=method)
+    collect({"m": "Mine"}, folder, [MODEL], [receipt], Path("own.parquet"))
+    return pd.read_parquet("own.parquet")["text"].tolist()
+
+
+def test_ones_own_labeler_gets_the_members_and_an_edit_outdates_its_labels():
+    assert own_labels("def label(self, texts): return '+'.join(texts)") == ["a+bc", "d"]
+    assert own_labels("def label(self, texts): return '-'.join(texts)") == ["a-bc", "d"]
+    assert own_labels("def label(self, texts, prompt): return prompt") == ["Name it", "Why"]
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("pass", r"needs a method label\(texts\)"),
+        ("def label(self, texts): return texts", "must return one string, not this list"),
+        ("def label(self, texts): print(texts)", "not this NoneType"),
+        ("def label(self): return ''", "Mine.label raised TypeError"),
+        ("def label(self, texts): return texts[1]", "IndexError at line 2 of mine.py"),
+    ],
+)
+def test_a_labeler_s_mistake_is_explained(body, message):
+    with pytest.raises(InputError, match=message):
+        own_labels(body)

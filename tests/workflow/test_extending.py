@@ -20,7 +20,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("extending")]
 MANUAL = (workflow_root() / "docs/extend.md").read_text("utf-8")
 PARTS = {part.partition("\n")[0]: part for part in MANUAL.split("\n## ") if part.startswith("Add")}
 OWN_FOLDERS = {
-    "Add an encoder": "models/baselines/",
+    "Add a corpus source": "corpora/sources/",
+    "Add a kind of encoder": "models/baselines/",
     "Add a benchmark task": "experiments/retrieval/tasks/",
     "Add an experiment": "experiments/titles/",
 }
@@ -47,7 +48,7 @@ def in_copy(folder, *arguments):
 
 @pytest.fixture(scope="module")
 def extended(tmp_path_factory, endpoint):
-    """With all three additions, on a small stand-in for the default run that has its names."""
+    """With all the additions, on a small stand-in for the default run that has its names."""
     folder = tmp_path_factory.mktemp("extended")
     for name in ("workflow", "config", "envs"):
         shutil.copytree(workflow_root() / name, folder / name)
@@ -62,15 +63,23 @@ def extended(tmp_path_factory, endpoint):
     demo = {
         "corpora": {"motor_learning": small["corpora"]["papers"]},
         "spaces": {"d2l_small": small["spaces"]["letters"], "minilm": small["spaces"]["titles"]},
-        "methods": {"d2l_small": {"kind": "space", "space": "d2l_small"}},
+        "methods": {
+            name: {"kind": "space", "space": "d2l_small", "label": name}
+            for name in ("d2l_small", "in_context", "keyllm", "bertopic")
+        },
+        "judges": small["judges"],
+        "labeling": small["labeling"] | {"panel": "whole"},
         "scorer": "minilm",
         # A quarter of so few citations could not show the planted signal.
         "transform": small["transform"] | {"held_out": 0},
         "bootstrap": small["bootstrap"],
     }
     write_config(folder / "small.yaml", demo)
-    configs = [f"--config={name}.yaml" for name in ("small", "words", "citation", "titles")]
-    in_copy(folder, "-m", "doc2lora_lab.cli", "run", "table2", "titles", "report", *configs)
+    for paper in pd.read_csv(folder / "papers.csv").itertuples():
+        (topic := folder / "notes" / paper.journal).mkdir(parents=True, exist_ok=True)
+        (topic / f"{paper.id}.txt").write_text(f"{paper.title}\n{paper.abstract}")
+    names = ("small", "my_encoder", "my_labeler", "notes", "words", "citation", "titles")
+    in_copy(folder, "-m", "doc2lora_lab.cli", "run", *(f"--config={n}.yaml" for n in names))
     return folder
 
 
@@ -80,7 +89,7 @@ def test_each_addition_touches_at_most_three_files_outside_its_folder(heading):
     assert len(code) > 0 and len([n for n in code if OWN_FOLDERS[heading] not in n]) <= 3
 
 
-def test_all_three_have_numbers_and_show_in_the_report(extended):
+def test_a_kind_of_encoder_a_task_and_an_experiment_have_numbers_and_show_in_the_report(extended):
     table2, titles = (
         pd.read_csv(extended / f"results/run/tables/{name}.csv").set_index(["row", "column"])
         for name in ("table2", "titles")
@@ -93,6 +102,21 @@ def test_all_three_have_numbers_and_show_in_the_report(extended):
     page = (extended / "results/run/report/index.html").read_text("utf-8")
     for text in ("Hashed words", "Citation: motor_learning", "Can a title be read back?"):
         assert text in page
+
+
+def test_ones_own_encoder_labeler_and_source_are_in_the_tables(extended):
+    table2, table4, table12 = (
+        pd.read_csv(extended / f"results/run/tables/{name}.csv").set_index(["row", "column"])
+        for name in ("table2", "table4", "table12")
+    )
+    for row in ("Topic: motor_learning", "Topic: notes"):
+        scores = table2.loc[row, "value"]
+        assert min(scores["Common words"], scores["Common words + g_θ"]) > scores["Chance"]
+    assert "minilm + g_θ" not in scores
+    assert 0 <= table4.at[("Common phrase", "Win rate"), "value"] <= 1
+    phrases = table12.xs("Common phrase", level="column")["text"]
+    abstracts = " ".join(pd.read_csv(extended / "papers.csv")["abstract"]).lower()
+    assert len(phrases) == 2 and all(phrase in abstracts for phrase in phrases)
 
 
 def test_the_fifth_task_leaves_the_papers_14_benchmarks(extended):

@@ -25,6 +25,7 @@ from doc2lora_lab.scheduling.resources import JobResources
 from doc2lora_lab.settings.cluster import ClusterSettings
 from doc2lora_lab.settings.loading import load_settings
 from doc2lora_lab.settings.run import Settings
+from doc2lora_lab.settings.unused import unused
 
 _TOO_MANY_FOR_A_CPU = 0.25
 """GPU hours. A CPU's cores take a hundred times as long, or more."""
@@ -39,6 +40,7 @@ def findings(
     job_resources = JobResources(settings, on_cluster=slurm)
     if not settings.from_bundle:
         yield "Inputs", list(check_inputs(settings)) or [ok("All that the config names are there.")]
+        yield "Config", map(warning, unused(settings))
     if slurm:
         yield "SLURM", check_slurm(settings.cluster, job_resources.requests_gpus)
     if smoke:

@@ -14,6 +14,7 @@ import torch
 
 from doc2lora_lab.check.findings import Finding, amount, ok, problem, warning
 from doc2lora_lab.judging.questions import Pairwise
+from doc2lora_lab.methods.requests import Group, Request
 from doc2lora_lab.models.devices import choose_device
 from doc2lora_lab.models.protocols import DecodableSpace
 from doc2lora_lab.scheduling.rates import Rate
@@ -73,6 +74,11 @@ def try_model(section: str, model: Any, device: str) -> tuple[list[Finding], Rat
         questions = [Pairwise("Magnetism", "Spin waves", f"Markets {n}") for n in range(count)]
         _, speed = _timed(lambda n: judge.answer(questions[:n], lambda *_: None), count)
         rate = rate._replace(answering=speed)
+    elif not hasattr(model, "chat"):
+        labeler = model.load(device)
+        requests = [Request(Group(texts=(text,)), _PROMPT, _NEW_TOKENS) for text in texts]
+        answers, speed = _timed(lambda n: list(labeler.generate(requests[:n])), count)
+        rate, said = rate._replace(answering=speed), answers[0]
     else:
         chat, turns = model.chat.load(device), [[{"role": "user", "content": t}] for t in texts]
         answers, speed = _timed(lambda n: chat.complete(turns[:n], _NEW_TOKENS), count)

@@ -97,6 +97,7 @@ def _submit(targets: list[str], files: list[Path], workdir: Path, more: list[str
     command += [f"--workdir={workdir}", *(f"--config={file}" for file in files), "--", *more]
     overrides = cli.parse_config(cli.get_argument_parser().parse_args(more).config)
     config, started_in = read_configs(files or config_files([Path("demo")])) | overrides, Path.cwd()
+    _name_unused(config)
     workdir.mkdir(parents=True, exist_ok=True)
     with contextlib.chdir(workdir):
         # Mistakes should show now, and not after hours in the queue.
@@ -116,9 +117,12 @@ def _run_snakemake(arguments: list[str]) -> None:
     from doc2lora_lab.cli import display, outcome
     from doc2lora_lab.runner.supervision import ECHO
     from doc2lora_lab.scheduling.snakemake_internals import require_cache
+    from doc2lora_lab.settings.config_files import read_configs
 
     require_cache()
     _, given = cli.parse_args(arguments)
+    files = map(Path, given.configfile or config_files([Path("demo")]))
+    _name_unused(read_configs(files) | cli.parse_config(given.config))
     if any(getattr(given, option) for option in _ABOUT_SNAKEMAKE):
         cli.main(arguments)
     shown = display.Display(given.targets)
@@ -137,6 +141,15 @@ def _run_snakemake(arguments: list[str]) -> None:
         shown.close()
     say(f"Finished in {duration(shown.tally.elapsed())}." if shown.tally else "Up to date.")
     outcome.show(given.targets, given.configfile, cli.parse_config(given.config), given.directory)
+
+
+def _name_unused(config: dict[str, Any]) -> None:
+    from doc2lora_lab.settings.loading import load_settings
+    from doc2lora_lab.settings.unused import unused
+
+    if not (settings := load_settings(config)).from_bundle:
+        for sentence in unused(settings):
+            say(f"Warning: {sentence}")
 
 
 def _greedy(arguments: list[str]) -> list[str]:

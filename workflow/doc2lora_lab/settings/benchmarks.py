@@ -121,6 +121,8 @@ class BenchmarkSettings(Section):
     """The space under study, which Table 2 shows raw and adapted. The default is the first."""
     baselines: Names | None = None
     """The other columns of Table 2. The default is every space that has no other role here."""
+    adapted: Names = Field(default_factory=list)
+    """Further spaces that Table 2 shows both raw and through a g_θ of their own."""
     rivals: Names = Field(default_factory=list)
     """Spaces that join only the comparison of transforms (appendix I)."""
     base_models: Names = Field(default_factory=list)

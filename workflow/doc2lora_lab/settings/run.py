@@ -166,6 +166,7 @@ class Settings(ExperimentSections):
         yield "transform.batch_size_by_space", self.transform.batch_size_by_space, self.spaces
         yield "benchmarks.main", [benchmarks.main], self.spaces
         yield "benchmarks.baselines", benchmarks.baselines or [], self.spaces
+        yield "benchmarks.adapted", benchmarks.adapted, self.spaces
         yield "benchmarks.rivals", benchmarks.rivals, self.spaces
         yield "benchmarks.base_models", benchmarks.base_models, self.spaces
         yield "benchmarks.disambiguation.replace", [*replace, *replace.values()], self.spaces

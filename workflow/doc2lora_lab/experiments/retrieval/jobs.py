@@ -97,6 +97,7 @@ def _suite(settings: Settings) -> Suite:
     def others(spaces: list[str]) -> list[str]:
         return [space for space in spaces if space != main]
 
+    baselines = unassigned if roles.baselines is None else roles.baselines
     return Suite(
         protocol=settings.protocol,
         corpora={name: corpus.label for name, corpus in settings.corpora.items()},
@@ -104,7 +105,7 @@ def _suite(settings: Settings) -> Suite:
         tasks={name: list(corpus.benchmark_tasks()) for name, corpus in settings.corpora.items()},
         skip=settings.skip,
         main=main,
-        baselines=unassigned if roles.baselines is None else others(roles.baselines),
+        baselines=others(list(dict.fromkeys([*baselines, *roles.adapted]))),
         rivals=others(roles.rivals),
         base_models=others(roles.base_models),
         replace=roles.disambiguation.replace,
@@ -116,4 +117,5 @@ def _suite(settings: Settings) -> Suite:
         centre_on_replicates=settings.bootstrap.centre == "replicates",
         held_out=bool(EmbeddingJobs(settings).held_out),
         supplied_transforms=tuple(settings.archive.transforms),
+        adapted=tuple(roles.adapted),
     )

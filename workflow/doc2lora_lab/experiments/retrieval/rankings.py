@@ -17,9 +17,11 @@ _READING = (
 
 def table2(results: Results) -> Summary:
     suite = results.suite
-    trained_here = suite.main not in suite.supplied_transforms and any(
-        b.corpus == suite.training_corpus and results.get(b, Method(suite.main, "adapted"))
+    trained_here = any(
+        b.corpus == suite.training_corpus and results.get(b, method)
         for b in results.benchmarks
+        for method in results.methods
+        if method.variant == "adapted" and method.space not in suite.supplied_transforms
     )
     corpus = suite.corpora[suite.training_corpus]
     caution = (

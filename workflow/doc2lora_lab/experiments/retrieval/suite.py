@@ -53,6 +53,8 @@ class Suite:
     """Whether every view of the training corpus leaves out g_θ's papers."""
     supplied_transforms: tuple[str, ...] = ()
     """The spaces whose g_θ is the authors'."""
+    adapted: tuple[str, ...] = ()
+    """The baselines that Table 2 also shows through their g_θ."""
 
     def benchmarks(self, view: str = "all") -> list[Benchmark]:
         """In the order of a table's rows."""
@@ -70,7 +72,8 @@ class Suite:
 
     def contenders(self) -> list[Method]:
         """The ranked columns of Table 2."""
-        return [*both_variants([self.main]), *map(Method, self.baselines)]
+        both = both_variants([self.main, *self.baselines])
+        return [m for m in both if m.variant == "raw" or m.space in (self.main, *self.adapted)]
 
     def transformed(self) -> list[str]:
         """The spaces of appendix I."""

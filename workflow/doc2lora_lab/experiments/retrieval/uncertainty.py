@@ -68,6 +68,7 @@ def _both_ways(row: str, name: str, difference: Estimate) -> list[Cell]:
 
 
 def _best_baseline(results: Results, benchmark: Benchmark) -> tuple[Method, Estimate] | None:
-    scores = ((m, results.get(benchmark, m)) for m in map(Method, results.suite.baselines))
+    baselines = (method for method in results.methods if method.space != results.suite.main)
+    scores = ((method, results.get(benchmark, method)) for method in baselines)
     found = [(method, score) for method, score in scores if score]
     return max(found, key=lambda each: each[1].value, default=None)

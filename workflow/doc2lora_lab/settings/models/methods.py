@@ -13,6 +13,7 @@ from doc2lora_lab.settings.base import InputPath, Name, Template
 from doc2lora_lab.settings.models.chat import ChatSettings
 from doc2lora_lab.settings.models.given_labels import AuthorsMethod
 from doc2lora_lab.settings.models.method_base import Method, StandaloneMethod
+from doc2lora_lab.settings.models.own_class import OwnClass
 
 _SHARES = ("share_a", "share_b")
 
@@ -191,7 +192,29 @@ class FileMethod(StandaloneMethod):
         return LabelFile(self.file, self.node_column, self.label_column, self.where)
 
 
+class CustomMethod(OwnClass, StandaloneMethod):
+    """A class of your own, with a method `label(texts)`."""
+
+    kind: Literal["custom"]
+    dtype: Literal["auto"] = "auto"
+    cleanup: Cleanup | None = "none"
+
+    operates_on = "text"
+    _not_in_key = StandaloneMethod._not_in_key | {"files"}
+
+    def load(self, device: str) -> Generator:
+        from doc2lora_lab.methods.own_labeler import OwnLabeler
+
+        return OwnLabeler(self.reference, self.arguments)
+
+
 MethodSettings = Annotated[
-    SpaceMethod | InContextMethod | KeyLlmMethod | BertopicMethod | FileMethod | AuthorsMethod,
+    SpaceMethod
+    | InContextMethod
+    | KeyLlmMethod
+    | BertopicMethod
+    | FileMethod
+    | CustomMethod
+    | AuthorsMethod,
     Field(discriminator="kind"),
 ]

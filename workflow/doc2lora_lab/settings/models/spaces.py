@@ -3,17 +3,18 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveInt, PrivateAttr
 
 from doc2lora_lab.models import custom, environments
 from doc2lora_lab.models.baselines import specter2, vec2text
 from doc2lora_lab.models.d2l.small_file import shipped_sources
-from doc2lora_lab.models.hub import Source, local_files
+from doc2lora_lab.models.hub import Source
 from doc2lora_lab.resources import PACKAGE, workflow_root
 from doc2lora_lab.settings.base import Colour, Inert, InputPath, ModelName, Name, Template
 from doc2lora_lab.settings.models.base import Model
+from doc2lora_lab.settings.models.own_class import OwnClass
 
 if TYPE_CHECKING:
     from doc2lora_lab.models.protocols import DecodableSpace, Space
@@ -345,30 +346,13 @@ class TfIdfSpace(FittedSpace):
         return custom.as_space(TfIdf(self.dimensions), "TF-IDF", self._texts)
 
 
-class CustomSpace(FittedSpace):
+class CustomSpace(OwnClass, FittedSpace):
+    """A class of your own, with a method `embed(texts)`."""
+
     kind: Literal["custom"]
-    reference: str = Field(alias="class")
-    """The class, as `file.py:Class` or `package.module:Class`."""
-    arguments: dict[str, Any] = Field(default_factory=dict, alias="options")
-    """The keyword arguments of the class."""
-    files: list[InputPath] = Field(default_factory=list)
-    """Other files and folders that its vectors depend on, such as weights."""
+    dtype: Literal["auto"] = "auto"
 
     _not_in_key = FittedSpace._not_in_key | {"files"}
-
-    def sources(self) -> list[Source]:
-        return [*custom.sources(self.reference), *(Source(str(path)) for path in self.files)]
-
-    def local_files(self) -> list[Path]:
-        return [file for source in self.sources() for file in local_files(source)]
-
-    def outside_code(self) -> list[Path | str]:
-        where = self.reference.rpartition(":")[0].strip()
-        return [Path(where).expanduser().absolute() if where.endswith(".py") else where]
-
-    def options(self) -> dict[str, Any]:
-        # The file is known by its content, so it may move.
-        return super().options() | {"class": self.reference.rpartition(":")[2]}
 
     def load(self, device: str) -> "Space":
         return custom.load(self.reference, self.arguments, self._texts)
