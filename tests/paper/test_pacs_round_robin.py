@@ -44,4 +44,4 @@ def test_no_paid_judge_is_asked_unless_the_config_says_so(tmp_path):
     job = PaperJobs(settings).pacs_round_robin()
     pacs_round_robin.summarise(**job, scores=[], summary=tmp_path / "summary.json")
     summary = Summary.read(tmp_path / "summary.json")
-    assert not summary.cells and summary.not_run == ["labeling.pacs_round_robin is not set"]
+    assert not summary.cells and "were not put to the judges" in summary.not_run[0]

@@ -59,7 +59,7 @@ def stored():
 def assert_same_tables(run, expected):
     for name in TABLES:
         # Tables have gained columns and errors since, and another processor may round otherwise.
-        now, then = run.cells(name), expected[name]
+        now, then = run.cells(name), expected[name].drop(columns="note", errors="ignore")
         kept = now.loc[now["column"].isin(then["column"]), then.columns].reset_index(drop=True)
         pd.testing.assert_frame_equal(
             kept.where(then.notna()), then, atol=1e-5, obj=name, check_dtype=False
@@ -78,6 +78,8 @@ def test_its_run_is_rebuilt_from_its_store(released):
     assert not endpoint.requests
     assert stored() == before
     assert_same_tables(released, tables)
+    # Its random models never end a decode, which the store did not note.
+    assert released.cells("table11")["note"].str.endswith("Cut at the token limit.").all()
     lengths = [np.linalg.norm(np.load(file)) for file in before if file.name == "point.npy"]
     norms = released.values("table5")["Mean norm"]
     assert min(lengths) - 1e-5 < norms.min() and norms.max() < max(lengths) + 1e-5

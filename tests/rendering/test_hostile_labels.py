@@ -16,6 +16,7 @@ from doc2lora_lab.experiments.shared.context import TableContext
 from doc2lora_lab.experiments.shared.nodes import overlap, round_robin
 from doc2lora_lab.rendering import tables
 from doc2lora_lab.rendering.figures import figure
+from doc2lora_lab.report.html_table import as_html
 from doc2lora_lab.settings.hierarchy import HierarchySettings
 from doc2lora_lab.stats.summary import Cell, Summary
 
@@ -57,13 +58,13 @@ TABLE_TAGS = {"table", "thead", "tbody", "tr", "th", "td"}
 
 
 def test_html():
-    page = Page(tables.as_html(TABLE))
+    page = Page(as_html(TABLE))
     assert page.rows == GRID and page.tags == TABLE_TAGS
 
 
 def test_html_shows_numbers_and_ranks():
     table = Summary("T", "", [Cell("D2L", "Overlap", 0.6418, 0.0546, rank=1)])
-    assert '<td class="number"><b>.642 <small>± .055</small></b></td>' in tables.as_html(table)
+    assert '<td class="number"><b>.642 <small>± .055</small></b></td>' in as_html(table)
 
 
 def test_markdown():

@@ -13,6 +13,7 @@ from doc2lora_lab.rendering import tables, typesetting
 from doc2lora_lab.rendering.figures import figure
 from doc2lora_lab.report import outline
 from doc2lora_lab.report.document import as_document
+from doc2lora_lab.report.html_table import as_html
 from doc2lora_lab.report.mixtures import mixed_pairs
 from doc2lora_lab.report.origins import Entry, describe_run, publishable
 from doc2lora_lab.report.page import as_page
@@ -215,7 +216,7 @@ def test_a_decoded_address_is_no_link_and_may_be_broken():
 @pytest.mark.parametrize(("end", "shown"), [(-0.0003, "−.0003"), (0, ".000"), (-0.002, "−.002")])
 def test_an_interval_that_just_misses_zero_shows_it(end, shown):
     cell = Cell("Row", "Gap", -0.01, low=-0.02, high=end, show="interval")
-    assert f"[−.020, {shown}]" in tables.as_html(Summary("", "", [cell]))
+    assert f"[−.020, {shown}]" in as_html(Summary("", "", [cell]))
 
 
 def test_a_label_of_the_walk_is_not_broken_inside_a_word():

@@ -63,7 +63,7 @@ def run(name, requests, parts=1, space=SPACE):
     receipts = [Path(f"{name}-{part}.json") for part in range(parts)]
     for part, receipt in enumerate(receipts):
         generate("m", part, parts, "cpu", folder, MODEL, receipt, space)
-    collect({"m": "Letters"}, folder, [MODEL], receipts, table)
+    collect({"m": "Letters"}, {"m": space}, {}, folder, [MODEL], receipts, table)
     return pd.read_parquet(table)
 
 
@@ -231,7 +231,8 @@ def test_an_endpoints_empty_label_is_never_kept_and_a_stored_one_is_asked_again(
         assert unanswered(folder, MODEL, "m", 0, 1)
         endpoint.answer, endpoint.requests = lambda request: "Optics", []
         generate(*job)
-    collect({"m": "Hosted"}, folder, [MODEL], [Path("receipt.json")], Path("x.parquet"))
+    files = folder, [MODEL], [Path("receipt.json")], Path("x.parquet")
+    collect({"m": "Hosted"}, {}, {"m": method}, *files)
     assert pd.read_parquet("x.parquet")["text"].tolist() == ["Optics", "Kept"]
     assert len(endpoint.requests) == 1
 

@@ -137,7 +137,7 @@ def test_a_partial_and_damaged_copy_gives_the_rest_and_is_read_again_once_mended
     assert "np_aps.parquet is in the manifest, but not in this copy" in str(summary(run, "table7"))
     assert f"{changed} does not have the checksum" in summary(run, "table12").not_run[0]
     assert "ICAE" not in summary(run, "table12").columns
-    assert "scorer is not set" in run.markdown("table6")
+    assert "no encoder to score decoded texts" in run.markdown("table6")
     assert summary(run, "table1").has_results and summary(run, "mixing_curves").has_results
     (tmp_path / "copy" / changed).write_bytes(as_bytes(changed, files[changed]))
     run.snakemake("table12")

@@ -48,7 +48,12 @@ def generate_with(name, methods, jobs=1, early=False, on_corpus=True):
         GENERATED_BY[name, method] = stamp, [plan for plan, _, _ in earlier]
         earlier.append((PLAN.format(experiment=name), method, jobs))
     ANSWERED_BY[name] = {
-        "stamp": stamps.once("stages.generations.collect", labels=labels),
+        "stamp": stamps.once(
+            "stages.generations.collect",
+            labels=labels,
+            spaces={m: SPACES[settings.space_of(m)] for m in labels if m not in STANDALONE},
+            standalone={m: STANDALONE[m] for m in labels if m in STANDALONE},
+        ),
         "models": [model_of(method) for method in labels],
         "receipts": expand(ANSWERS, experiment=name, method=labels, part=range(jobs), parts=jobs),
     }

@@ -105,6 +105,7 @@ use rule local_step as check_claims with:
         decodes=at_hand(expand(DECODE_SCORES, scores=paper.decode_scores())),
     output:
         summary=SUMMARY.format(name="claims"),
+        evidence=SUMMARY.format(name="evidence"),
     log:
         f"{LOGS}/summarise/claims.log",
 

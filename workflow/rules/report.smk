@@ -70,6 +70,7 @@ use rule local_step as render_report with:
             "report.render.render", tables=outline.TABLES, templates=outline.templates_digest()
         ),
         summaries=REPORTED,
+        files=expand(f"{RUN}/tables/{{name}}.{{kind}}", name=outline.TABLES, kind=["csv", "tex"]),
         figures=[file for name in outline.FIGURES for file in figure_files(name)],
         origins=SUMMARY.format(name="origins"),
         credit=ATTRIBUTION,

@@ -52,9 +52,7 @@ def test_no_method_stands_in_for_the_one_under_study():
 def test_without_the_reference_space_only_central_members_are_lost():
     plan = plan_of(skip=["sbert"])
     assert list(plan.builders) == ["d2l", "bertopic", "t2l", "t2l_encoder", "t2l_factors"]
-    assert (
-        plan.context().not_run[0].startswith("ICAE, In-context, KeyLLM, vec2text (it reads central")
-    )
+    assert plan.context().not_run[0].startswith("ICAE, In-context, KeyLLM, vec2text (no space was")
 
 
 def test_a_member_has_a_first_code_and_300_characters(tmp_path):

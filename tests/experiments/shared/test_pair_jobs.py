@@ -114,7 +114,7 @@ def test_every_table_of_a_config_without_methods_says_why_it_is_empty(tmp_path):
     recipe_tables.summarise(RecipeJobs(settings).context(), [], tmp_path / "recipes")
     summaries = list(map(Summary.read, tmp_path.iterdir()))
     assert len(summaries) == 11
-    assert all(not s.cells and "names no method" in as_markdown(s) for s in summaries)
+    assert all(not s.cells and "no method was chosen" in as_markdown(s) for s in summaries)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,11 @@ def test_every_table_of_a_config_without_methods_says_why_it_is_empty(tmp_path):
     [
         ("physics", "table1", "T2L (LoRA factors) (its corpus is skipped"),
         ("icae", "paraphrase_slopes", "ICAE (skipped"),
-        ("sbert", "table6", "D2L (scorer is not set or is skipped)"),
+        (
+            "sbert",
+            "table6",
+            "D2L (the run has no encoder to score decoded texts",
+        ),
         (
             "actpatch",
             "actpatch",

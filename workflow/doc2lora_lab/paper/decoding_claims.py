@@ -17,7 +17,15 @@ from doc2lora_lab.experiments.shared.pairs.curves import Curve
 from doc2lora_lab.experiments.shared.pairs.sampling import EXAMPLE
 from doc2lora_lab.paper.decoding_checks import DecodingChecks
 from doc2lora_lab.paper.setup import Players, name_of
-from doc2lora_lab.paper.verdicts import POSITIVE, Check, Claim, Region, with_lost_file, within
+from doc2lora_lab.paper.verdicts import (
+    POSITIVE,
+    Check,
+    Claim,
+    Difference,
+    Region,
+    with_lost_file,
+    within,
+)
 from doc2lora_lab.stats.bootstrap import Estimate
 
 _TRACKS = Region(0.6, 1.4)
@@ -27,6 +35,17 @@ _SAME_SLOPE = within(0.08)
 """Twice the .04 by which the paper lets a paraphrase move a slope."""
 _PREFERRED = Region(above=0.5)
 _RIVALS = ["icae", "in_context", "keyllm", "bertopic", "vec2text", "t2l"]
+_NOT_STUDIED = "D2L is not the labeler under study; see `labeling.methods`"
+_TABLES = {
+    "labeling/overlap": "overlap_differences",
+    "labeling/round_robin": "head_to_head",
+    "labeling/incoherent": "table5",
+    "labeling/length": "centroid_length",
+    "mixing/curves": "mixing_slopes",
+    "prompts/prompt_points": "table6",
+    "paraphrases/curves": "paraphrase_slopes",
+}
+"""The table that shows each kind of score. The others are in `actpatch`."""
 
 _Evidence = dict[str, Estimate] | str
 _Measure = Callable[..., _Evidence]
@@ -74,7 +93,7 @@ class DecodingClaims:
             )
         yield self._claim(
             "Incoherent clusters' labels are rejected more often",
-            "Table 5, draft",
+            "the draft paper's Table 5",
             POSITIVE,
             "labeling/incoherent",
             self._rejections,
@@ -83,7 +102,7 @@ class DecodingClaims:
         )
         yield self._claim(
             "Narrower nodes have longer means",
-            "Figure 1c, draft",
+            "the draft paper's Figure 1c",
             POSITIVE,
             "labeling/length",
             self._lengths,
@@ -214,11 +233,12 @@ class DecodingClaims:
             )
         names, table = [self._players.methods[kind][0] for kind in kinds], self._scores.get(scores)
         if table is None or ("method" in table and set(names) - set(table["method"])):
-            gap = f"{' against '.join(map(self._label, names))} is not in scores/{scores}"
+            gap = f"{' against '.join(map(self._label, names))} was not scored ({scores})"
             return Claim(statement, place, region, self._why(gap, scores, names))
         if isinstance(evidence := measure(table, *names), str):
             return Claim(statement, place, region, self._why(evidence, scores, names))
-        return Claim(statement, place, region, evidence, list(checks(table, *names)))
+        shown_in = _TABLES.get(scores, "actpatch")
+        return Claim(statement, place, region, evidence, list(checks(table, *names)), shown_in)
 
     def _why(self, gap: str, scores: str, methods: list[str]) -> str:
         """A file that only other methods have lost is not the reason."""
@@ -255,7 +275,9 @@ class DecodingClaims:
 
     def _overlap(self, scores: pd.DataFrame, a: str, b: str) -> _Evidence:
         table = by_node(self._context, scores, "overlap")
-        return self._mean("fuzzy overlap", [a, b], table[a] - table[b], "nodes")
+        is_patched = scores is self._scores.get("actpatch_nodes/overlap")
+        measure = "fuzzy overlap" + " under this comparison's own prompt" * is_patched
+        return self._mean(measure, [a, b], "nodes", table[a], table[b])
 
     def _judged(self, decisions: pd.DataFrame, a: str, b: str) -> _Evidence:
         if round_robin.are_totals(decisions):
@@ -264,26 +286,26 @@ class DecodingClaims:
         rates = round_robin.pair_rates(panel.counted)
         if (a, b) not in rates:
             return f"{self._label(a)} against {self._label(b)} was not judged"
-        return self._mean(f"rate against {self._label(b)}", [a], rates[a, b], "nodes")
+        return self._mean(f"rate against {self._label(b)}", [a], "nodes", rates[a, b])
 
     def _rejections(self, verdicts: pd.DataFrame, method: str) -> _Evidence:
         if method != self._players.labeler:
-            return "D2L is not the first of labeling.methods"
+            return _NOT_STUDIED
         panel = Panel.of_belonging(verdicts, self._context.whole_panel)
         matched, real = (
             (incoherent.outcomes(panel, cluster) == "no").groupby("node").mean()
             for cluster in ("matched", "real")
         )
         measure = "share rejected, norm-matched control minus real node"
-        return self._mean(measure, [method], matched - real, "nodes")
+        return self._mean(measure, [method], "nodes", matched, real)
 
     def _lengths(self, lengths: pd.DataFrame, method: str) -> _Evidence:
         if method != self._players.labeler:
-            return "D2L is not the first of labeling.methods"
+            return _NOT_STUDIED
         length = lengths.set_index("node")["length"]
         parents = pd.Series({node.code: node.parent for node in self._context.hierarchy.nodes})
-        growth = length - parents.map(length)
-        return self._mean("length of a node minus its parent's", [method], growth, "nodes")
+        measure = "length of a node minus its parent's"
+        return self._mean(measure, [method], "nodes", length, parents.map(length))
 
     def _slope(self, decodes: pd.DataFrame, *methods: str) -> _Evidence:
         return self._of_curves("slope", decodes, methods, Curve.slope)
@@ -296,7 +318,8 @@ class DecodingClaims:
         for prompt in sorted(set(own["paraphrase"]) - {1}):
             curves = self._curves([own[own["paraphrase"] == each] for each in (prompt, 1)])
             if curves:
-                change = curves[0].slope() - curves[1].slope()
+                new, first = (curve.slope() for curve in curves)
+                change = Difference.of(new - first, new.value, first.value)
                 measure = f"slope under prompt {prompt} minus prompt 1"
                 found[self._described(measure, [method], change, "pairs")] = change
         return found or "too few decodes are long enough"
@@ -305,20 +328,19 @@ class DecodingClaims:
         middle = midpoints[midpoints["weight_b"] == 0.5]
         middle = middle.assign(pair=pair_names(middle))
         gamma = middle.pivot(index="pair", columns="method", values="gamma")
-        values = gamma[methods[0]] - (gamma[methods[1]] if methods[1:] else 0)
-        return self._mean("γ at the midpoint", list(methods), values, "pairs")
+        return self._mean("γ at the midpoint", list(methods), "pairs", *(gamma[m] for m in methods))
 
     def _first(self, ranks: pd.DataFrame, a: str, b: str) -> _Evidence:
         first = (ranks.pivot(index="paper", columns="method", values="rank").dropna() == 1) * 1.0
-        return self._mean("share of sources ranked first", [a, b], first[a] - first[b], "papers")
+        return self._mean("share of sources ranked first", [a, b], "papers", first[a], first[b])
 
     def _wording(self, points: pd.DataFrame, method: str, task: str) -> _Evidence:
         if method != self._players.paraphrased:
-            return "prompts.method is not D2L"
+            return "the prompts were varied for another method than D2L; see `prompts.method`"
         own = points[points["task"] == task].set_index("point")
         measure = "cosine across prompts minus across points"
         units = "nodes" if task == LABELS else "points"
-        return self._mean(measure, [method], own["mean_cosine"] - own["null"], units)
+        return self._mean(measure, [method], units, own["mean_cosine"], own["null"])
 
     def _of_curves(
         self,
@@ -333,7 +355,7 @@ class DecodingClaims:
         first, *other = map(statistic, curves)
         if not all(estimate.units for estimate in (first, *other)):
             return f"no decode has a {measure}"
-        estimate = first - other[0] if other else first
+        estimate = Difference.of(first - other[0], first.value, other[0].value) if other else first
         return {self._described(measure, list(methods), estimate, "pairs"): estimate}
 
     def _curves(self, series: list[pd.DataFrame]) -> list[Curve]:
@@ -345,8 +367,9 @@ class DecodingClaims:
             return []
         return [Curve(own.merge(shared), self._by_pair) for own in kept]
 
-    def _mean(self, measure: str, methods: list[str], values: pd.Series, units: str) -> _Evidence:
-        if (values := values.dropna()).empty:
+    def _mean(self, measure: str, methods: list[str], units: str, *terms: pd.Series) -> _Evidence:
+        """Of one series, or of the first minus the second."""
+        if (values := (terms[0] - terms[1] if terms[1:] else terms[0]).dropna()).empty:
             return f"no {units} were scored"
         errors = self._by_pair if units == "pairs" else self._context.errors
         if units == "nodes":
@@ -354,6 +377,8 @@ class DecodingClaims:
             units = f"branches of {len(values):,} nodes" if estimate.units < len(values) else units
         else:
             estimate = errors.mean(values, values.index)
+        if terms[1:]:
+            estimate = Difference.of(estimate, *(term[values.index].mean() for term in terms))
         return {self._described(measure, methods, estimate, units): estimate}
 
     def _described(self, measure: str, methods: list[str], estimate: Estimate, units: str) -> str:

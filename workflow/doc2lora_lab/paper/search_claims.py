@@ -6,7 +6,15 @@ import numpy as np
 
 from doc2lora_lab.experiments.retrieval.results import Results
 from doc2lora_lab.experiments.retrieval.suite import CHANCE, Benchmark, Method
-from doc2lora_lab.paper.verdicts import POSITIVE, Check, Claim, Region, with_lost_file, within
+from doc2lora_lab.paper.verdicts import (
+    POSITIVE,
+    Check,
+    Claim,
+    Difference,
+    Region,
+    with_lost_file,
+    within,
+)
 from doc2lora_lab.stats.bootstrap import Estimate
 
 _NEGLIGIBLE = 0.02
@@ -15,6 +23,8 @@ _BEHIND = 0.03
 """Twice the .016 by which adapted D2L trails SBERT, on average over its Table 2."""
 _LEAKAGE = 0.01
 """Twice the .005 that it takes for no leakage."""
+
+_TABLE2 = "the draft paper's Table 2"
 
 _Contrast = tuple[Method, Method]
 
@@ -37,6 +47,7 @@ def search_claims(results: Results, kinds: Mapping[str, Sequence[str]]) -> Itera
         contrasts: list[_Contrast],
         benchmarks: list[Benchmark] = fair,
         checks: Sequence[Check] | None = None,
+        table: str = "gains",
     ) -> Claim:
         """By default, each method that is compared must beat chance."""
         if absent := [name for name in needs if not present[name]]:
@@ -46,7 +57,7 @@ def search_claims(results: Results, kinds: Mapping[str, Sequence[str]]) -> Itera
             scored = (method for contrast in found if found[contrast] for method in contrast)
             checks = beat_chance(scored, benchmarks)
         evidence = dict(filter(None, found.values())) or why_not(benchmarks, contrasts)
-        return Claim(statement, place, region, evidence, checks)
+        return Claim(statement, place, region, evidence, checks, table)
 
     def why_not(benchmarks: list[Benchmark], contrasts: list[_Contrast]) -> str:
         methods = dict.fromkeys(method for contrast in contrasts for method in contrast)
@@ -97,6 +108,7 @@ def search_claims(results: Results, kinds: Mapping[str, Sequence[str]]) -> Itera
         within(_NEGLIGIBLE),
         ["D2L", "ICAE"],
         [(a, Method(i, "adapted")) for a in adapted for i in icae],
+        table="adapted_rivals",
     )
     yield claim(
         "Without g_θ, ICAE searches worst",
@@ -105,21 +117,24 @@ def search_claims(results: Results, kinds: Mapping[str, Sequence[str]]) -> Itera
         ["ICAE"],
         [(Method(s), Method(i)) for s in [*d2l, *encoders] for i in icae],
         whole,
+        table="table8",
     )
     yield claim(
         "Without g_θ, D2L trails every text encoder",
-        "Table 2, draft",
+        _TABLE2,
         POSITIVE,
         ["D2L", "text encoder"],
         [(Method(e), Method(d)) for e in encoders for d in d2l],
         whole,
+        table="table2",
     )
     yield claim(
         "With g_θ, D2L is not far behind any text encoder",
-        "Table 2, draft",
+        _TABLE2,
         Region(above=-_BEHIND),
         ["D2L", "text encoder"],
         [(a, Method(e)) for a in adapted for e in encoders],
+        table="table2",
     )
     next_paper = [benchmark for benchmark in whole if benchmark.task == "next_paper"]
     early = (
@@ -137,6 +152,7 @@ def search_claims(results: Results, kinds: Mapping[str, Sequence[str]]) -> Itera
             (results.why_not(b, Method(space, "early")) for b in next_paper for space in d2l),
         ),
         [helps(d2l, next_paper, "g_θ does not help D2L find the next paper in the first place")],
+        "retrained",
     )
 
 
@@ -145,7 +161,8 @@ def _mean_difference(
 ) -> tuple[str, Estimate] | None:
     """Over the benchmarks that have both, each resampled on its own units."""
     pairs = {b: (results.get(b, first), results.get(b, second)) for b in benchmarks}
-    gaps = {b: one - other for b, (one, other) in pairs.items() if one and other}
+    both = {b: (one, other) for b, (one, other) in pairs.items() if one and other}
+    gaps = {b: one - other for b, (one, other) in both.items()}
     if not gaps:
         return None
     suite, each = results.suite, list(gaps.values())
@@ -161,4 +178,6 @@ def _mean_difference(
         np.mean([gap.replicates for gap in each], axis=0),
         sum(gap.units for gap in each),
     )
-    return f"{suite.column(first)} minus {suite.column(second)}, {over}", mean
+    terms = np.mean([(one.value, other.value) for one, other in both.values()], axis=0)
+    compared = f"{suite.column(first)} minus {suite.column(second)}, {over}"
+    return compared, Difference.of(mean, *terms)

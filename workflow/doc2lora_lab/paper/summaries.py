@@ -47,7 +47,9 @@ def compare_printed(
         _as_run(setup, corpora, tables),
         values.read_printed(printed),
     )
-    gaps = gaps if printed else ["the final tables are in the authors' archive, which is not read"]
+    gaps = (
+        gaps if printed else ["the run does not read the authors' tables; see `--config archive`"]
+    )
     reproduction.table(setup, final, summaries, gaps).write(summary)
 
 
@@ -83,6 +85,7 @@ def check_claims(
     benchmarks: list[Path],
     decodes: list[Path],
     summary: Path,
+    evidence: Path,
 ) -> None:
     counts, results = Summary.read(corpora), Results(suite, *suite.grids()["gains"], benchmarks)
     scores = {f"{path.parent.name}/{path.stem}": pd.read_parquet(path) for path in decodes}
@@ -99,6 +102,7 @@ def check_claims(
         *(model for each in scores.values() for model in each.attrs.get("models", [])),
     ]
     table.write(summary)
+    replace(verdicts.evidence(claims), corpora=table.corpora, models=table.models).write(evidence)
 
 
 def _as_run(setup: Setup, corpora: Path, tables: list[Path]) -> tuple[Setup, dict[str, Summary]]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from doc2lora_lab.paper.setup import Setup
@@ -11,6 +11,7 @@ from doc2lora_lab.stats.summary import Cell, Summary
 
 SUPPORTED, CONTRADICTED = "supported", "contradicted"
 INCONCLUSIVE, UNINFORMATIVE, NOT_RUN = "inconclusive", "uninformative", "not run"
+EVIDENCE = "evidence"
 
 _NOISE = 1e-9
 _LOST_FILE = re.compile(r"the archive's data/[^()]*(\([^()]*\)[^()]*)*")
@@ -74,13 +75,26 @@ class Check:
 
 
 @dataclass(frozen=True)
+class Difference(Estimate):
+    terms: tuple[float, ...] = ()
+    """The two means, over the units that have both."""
+
+    @classmethod
+    def of(cls, estimate: Estimate, *terms: float) -> "Difference":
+        return cls(**vars(estimate), terms=terms)
+
+
+@dataclass(frozen=True)
 class Claim:
     statement: str
     place: str
+    """Where the paper makes it."""
     region: Region
     evidence: Mapping[str, Estimate] | str
     """Estimates that must all lie in the region, by what was compared; or why there are none."""
     checks: Sequence[Check] = ()
+    table: str = ""
+    """The name of the run's table that shows the scores behind them."""
 
     def decide(self) -> tuple[str, str, Estimate | None]:
         """The verdict, and the comparison that is least in the claim's favour."""
@@ -109,14 +123,41 @@ def with_lost_file(gap: str, reasons: Iterable[str]) -> str:
     return f"{gap}: {first}" if (first := next(blamed, "")) else gap
 
 
+def evidence(claims: list[Claim]) -> Summary:
+    """Every comparison behind a verdict, where `table` shows only the one that decides."""
+    cells = []
+    for claim, compared, estimate in _comparisons(claims):
+        row, terms = f"{claim.statement}. {compared}", getattr(estimate, "terms", (None, None))
+        cells += [
+            *(Cell(row, *term) for term in zip(("First", "Second"), terms, strict=True)),
+            Cell.of(row, "Estimate", estimate, "interval"),
+            Cell(row, "Scores in", text=claim.table, link=claim.table),
+        ]
+    caption = (
+        "Every comparison that a claim rests on, with its 95% interval. A difference is the first "
+        "term minus the second. Both are means over the units that the two share, with near and "
+        "far pairs together, so they need not be printed in the table of scores."
+    )
+    not_run = [] if cells else ["no claim could be checked"]
+    return Summary("Evidence for the verdicts", caption, cells, "Comparison", not_run=not_run)
+
+
+def _comparisons(claims: list[Claim]) -> Iterator[tuple[Claim, str, Estimate]]:
+    for claim in claims:
+        if not isinstance(claim.evidence, str):
+            yield from ((claim, *each) for each in claim.evidence.items())
+
+
 def table(claims: list[Claim], setup: Setup) -> Summary:
     cells, verdicts, gaps = [], [], dict[str, list[str]]()
-    scope, standing = _scope(setup)
+    (scope, standing), rows = _scope(setup), list(enumerate(_comparisons(claims), 1))
     for claim in claims:
         row, (verdict, compared, estimate) = f"{claim.statement} ({claim.place})", claim.decide()
         verdicts.append(verdict)
         cells.append(Cell(row, "Verdict", text=verdict))
         if estimate:
+            number = next(n for n, (c, _, e) in rows if c is claim and e is estimate)
+            cells[-1].link = f"{EVIDENCE}-{number}"
             cells += [
                 Cell(row, "Setup", text=scope),
                 Cell.of(row, "Estimate", estimate, "interval"),
@@ -132,7 +173,8 @@ def table(claims: list[Claim], setup: Setup) -> Summary:
     caption = (
         f"{standing} Of {len(claims)} claims: {tally}. A claim is supported if its whole 95% "
         "interval meets the rule, contradicted if none of it does, and otherwise inconclusive. "
-        "It is uninformative if a rival or a measure does no better than chance."
+        "It is uninformative if a rival or a measure does no better than chance. Brackets "
+        "say where the paper makes a claim, and name no table of this run."
     )
     notes = [
         "Differences are paired. Intervals hold the benchmarks, the judges and the pretrained "

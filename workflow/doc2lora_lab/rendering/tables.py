@@ -1,26 +1,14 @@
-"""A summary as CSV, Markdown, LaTeX and HTML."""
+"""A summary as CSV, Markdown and LaTeX."""
 
 import csv
-import html
 import io
-import re
 from collections.abc import Callable, Iterator
 
 from doc2lora_lab.rendering import escaping, typesetting
-from doc2lora_lab.stats.summary import Cell, Summary
+from doc2lora_lab.stats.summary import CUT, Cell, Summary
 
 _CSV_COLUMNS = ["row", "column", "value", "sd", "low", "high", "n", "text"]
-_SENTENCE = 32
-"""The characters from which a text needs room to wrap."""
-_MANY_COLUMNS = 7
 _EM_PER_CHARACTER = 0.47
-_SPREAD = re.compile(r" (± [\d.,]+|\[[\d.,− ]+\])")
-_TONES = {
-    **dict.fromkeys(["supported", "agrees"], "good"),
-    **dict.fromkeys(["contradicted", "drift"], "bad"),
-    **dict.fromkeys(["inconclusive", "uninformative"], "open"),
-    "not run": "absent",
-}
 
 
 def as_csv(summary: Summary, note: str = "") -> str:
@@ -30,6 +18,7 @@ def as_csv(summary: Summary, note: str = "") -> str:
     writer.writerow([*_CSV_COLUMNS, "note"])
     for cell in summary.cells:
         fields = [*(getattr(cell, name) for name in _CSV_COLUMNS), note]
+        fields[-1] = f"{note} Cut at the token limit.".strip() if cell.cut else note
         writer.writerow(escaping.spreadsheet(f) if isinstance(f, str) else f for f in fields)
     return stream.getvalue()
 
@@ -63,38 +52,6 @@ def as_latex(summary: Summary) -> str:
     return "\n".join(lines) + "\n"
 
 
-def as_html(summary: Summary) -> str:
-    """The table alone. Its classes let a page align numbers and give sentences room."""
-    header, *body = grid(summary, escaping.html, best="<b>{}</b>", second="<u>{}</u>")
-    prose = {cell.column for cell in summary.cells if len(cell.text) >= _SENTENCE}
-    kinds = [
-        "prose" if column in prose else "number" if numeric else "words"
-        for column, numeric in zip(summary.columns, _numeric_columns(summary), strict=True)
-    ]
-    first = "prose" if max(map(len, summary.rows), default=0) >= _SENTENCE else "name"
-    looks = {"wordy": prose, "wide": len(kinds) >= _MANY_COLUMNS}
-
-    def cell(kind: str, column: str, text: str) -> str:
-        # Where a narrow screen has no room for the header, each cell names its column.
-        named = f' data-column="{column}"' if prose else ""
-        if text in _TONES:
-            text = f'<span class="{_TONES[text]}">{text}</span>'
-        elif kind == "number":
-            text = _SPREAD.sub(r" <small>\1</small>", text)
-        return f'<td class="{kind}"{named}>{text}</td>'
-
-    heads = (
-        f'<th class="{k}">{name}</th>' for k, name in zip([first, *kinds], header, strict=True)
-    )
-    classes = " ".join(look for look, has in looks.items() if has)
-    lines = [f'<table class="{classes}">']
-    lines += [f"<thead><tr>{''.join(heads)}</tr></thead>", "<tbody>"]
-    for row, *texts in body:
-        cells = "".join(map(cell, kinds, map(html.escape, summary.columns), texts))
-        lines.append(f'<tr><th scope="row" class="{first}">{row}</th>{cells}</tr>')
-    return "\n".join([*lines, "</tbody>", "</table>"])
-
-
 def grid(summary: Summary, escape: Callable[[str], str], best: str, second: str) -> list[list[str]]:
     """The header and the rows as escaped text. `best` and `second` are format strings."""
     emphasis = {1: best, 2: second}
@@ -110,7 +67,7 @@ def grid(summary: Summary, escape: Callable[[str], str], best: str, second: str)
 
 def _display(cell: Cell) -> str:
     if cell.value is None:
-        return cell.text
+        return f"{cell.text} {CUT}" if cell.cut else cell.text
     if cell.show == "count":
         return f"{cell.value:,.0f}"
     if cell.show in ("tenths", "hundredths"):

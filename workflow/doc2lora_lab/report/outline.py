@@ -18,9 +18,9 @@ SECTIONS = [
     Section(
         "findings",
         "Do the paper's claims hold here?",
-        "Each claim is checked on this run's own corpora and models. Those that it cannot check "
-        "are listed under “What was not run”.",
-        [Table(CLAIMS), Table("printed"), Table(COMPARISON), Table("corpus_differences")],
+        "Each claim is checked on this run's own corpora and models. Each verdict leads to "
+        "its evidence, and that to the table of scores.",
+        [*map(Table, [CLAIMS, "evidence", "printed", COMPARISON, "corpus_differences"])],
     ),
     *(section for experiment in EXPERIMENTS for section in experiment.sections),
     Section(

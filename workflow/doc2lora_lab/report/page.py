@@ -7,8 +7,8 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from doc2lora_lab.rendering import escaping
-from doc2lora_lab.rendering.tables import as_html
 from doc2lora_lab.report.contents import AUTHORS, PAPER, Report
+from doc2lora_lab.report.html_table import as_html
 from doc2lora_lab.report.outline import TEMPLATES
 
 _MARKDOWN = [

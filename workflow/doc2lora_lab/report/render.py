@@ -17,6 +17,7 @@ def render(
     tables: list[str],
     templates: str,
     summaries: list[Path],
+    files: list[Path],
     figures: list[Path],
     origins: Path,
     credit: Path,

@@ -4,13 +4,17 @@ Its columns are the planner's tags and:
 
     method, method_label, model    the method's key and label, and the models behind it
     text, raw                      the answer after and before clean-up
+    cut                            whether `text` ends at the token limit
     members, weights               the ids of the papers behind the point, and their weights
     prompt, max_new_tokens, max_tokens, norm, match, scale, options, message, subject
     key                            where the store keeps it
 """
 
 import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import cast
 
 import pandas as pd
 
@@ -18,7 +22,11 @@ from doc2lora_lab.methods.cleanup import clean
 from doc2lora_lab.methods.plans import read_entries, read_groups, read_notes, read_texts
 from doc2lora_lab.methods.requests import text_digest
 from doc2lora_lab.methods.withholding import withheld
+from doc2lora_lab.models.hub import locate
 from doc2lora_lab.runner.layout import STORE
+from doc2lora_lab.settings.models.base import Model
+from doc2lora_lab.settings.models.methods import MethodSettings
+from doc2lora_lab.settings.models.spaces import SpaceSettings, Vec2TextSpace
 from doc2lora_lab.stages.keys.generations import TEXT, generation, made_by
 from doc2lora_lab.stages.models import description
 from doc2lora_lab.store.files import atomic, read_json
@@ -27,8 +35,8 @@ from doc2lora_lab.store.receipts import verified_artefacts
 FORMAT = 1
 _UNSET = {"max_tokens": None, "norm": "none", "match": None, "message": "", "subject": ""}
 _COLUMNS = [
-    *("text", "raw", "method_label", "model", "members", "weights", "prompt", "max_new_tokens"),
-    *("scale", "options", *_UNSET, "key"),
+    *("text", "raw", "cut", "method_label", "model", "members", "weights", "prompt"),
+    *("max_new_tokens", "scale", "options", *_UNSET, "key"),
 ]
 _TEXTS = ["text", "raw", "message"]
 _WHOLE = "whole"
@@ -36,13 +44,20 @@ _WHOLE = "whole"
 
 
 def collect(
-    labels: dict[str, str], plan: Path, models: list[Path], receipts: list[Path], table: Path
+    labels: dict[str, str],
+    spaces: dict[str, SpaceSettings],
+    standalone: dict[str, MethodSettings],
+    plan: Path,
+    models: list[Path],
+    receipts: list[Path],
+    table: Path,
 ) -> None:
     """`labels` and `models` are those of the experiment's methods, in one order."""
     answers = {a.key: read_json(a.folder / TEXT) for a in verified_artefacts(STORE, receipts)}
     records = dict(zip(labels, models, strict=True))
     makers = {method: made_by(record) for method, record in records.items()}
     described = {method: description(record) for method, record in records.items()}
+    limits = {method: _limit_of(own) for method, own in {**spaces, **standalone}.items()}
     entries = read_entries(plan)
     groups = read_groups(plan, (entry.parts["members"] for entry in entries), texts=False)
     tags = list(dict.fromkeys(tag for entry in entries for tag in entry.tags))
@@ -52,12 +67,16 @@ def collect(
     rows = []
     for entry in entries:
         key, members = generation(makers[entry.method], entry).key, groups[entry.parts["members"]]
+        raw, budget = answers[key], entry.parts["max_new_tokens"]
+        text, longer = (clean(t, entry.cleanup, entry.max_chars) for t in (raw, f"{raw} more"))
         own = {
             "method": entry.method,
             "method_label": labels[entry.method],
             "model": described[entry.method],
-            "text": clean(answers[key], entry.cleanup, entry.max_chars),
-            "raw": answers[key],
+            "text": text,
+            "raw": raw,
+            # A label may be whole, though the model wrote on after it.
+            "cut": text != longer and limits[entry.method](raw, budget),
             "members": members.ids,
             "weights": members.weights,
             "options": json.dumps(entry.parts.get("options", {})),
@@ -66,6 +85,32 @@ def collect(
         rows.append(_UNSET | entry.parts | entry.tags | own)
     frame = _shareable(pd.DataFrame(rows, columns=["method", *tags, *_COLUMNS]), plan)
     write_table(frame, table, not_run=read_notes(plan).get("not_run", []))
+
+
+def _limit_of(model: SpaceSettings | MethodSettings) -> Callable[[str, int], bool]:
+    """Whether an answer has used up its tokens. The store keeps only text, so they are counted.
+
+    A language model is the first of a model's sources to have a tokenizer. An endpoint has none,
+    and its reply is refused if it is cut. vec2text does not take our limit, and KeyLLM has its own.
+    """
+    from tokenizers import Tokenizer
+
+    is_limited = isinstance(model, Model) and not isinstance(model, Vec2TextSpace)
+    sources = cast(Model, model).sources() if is_limited else []
+    own = getattr(model, "max_new_tokens", None)
+    files = (locate(*source) / "tokenizer.json" for source in sources if not source.files)
+    if not (file := next(filter(Path.is_file, files), None)):
+        return lambda text, budget: False
+    tokenizer = Tokenizer.from_file(str(file))
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    encode = partial(tokenizer.encode, add_special_tokens=False)
+    return lambda text, budget: len(encode(text)) >= (own or budget)
+
+
+def with_cuts(decodes: pd.DataFrame) -> pd.DataFrame:
+    """With the column `cut`, which the authors' decodes and earlier releases' bundles lack."""
+    return decodes if "cut" in decodes else decodes.assign(cut=False)
 
 
 def _shareable(generations: pd.DataFrame, plan: Path) -> pd.DataFrame:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 NOT_RUN = "not run"
+CUT = "[cut]"
 # The controls, whose labels no space or method may take.
 CHANCE_LABEL, NO_TEXT_LABEL, UNRELATED_LABEL = "Chance", "No text", "Unrelated abstracts"
 
@@ -43,6 +44,10 @@ class Cell:
     replicates: str = field(default="", repr=False, compare=False)
     """Those of the clustered bootstrap, packed, for tests against the paper or another run."""
     draws: str = field(default="", repr=False, compare=False)
+    cut: bool = False
+    """Whether its text is a decode that ends at the token limit."""
+    link: str = ""
+    """Where it leads in the report: a table's name, or `NAME-3` for the third row."""
 
     def __post_init__(self) -> None:
         # NumPy scalars and NaN have no place in JSON.
@@ -130,7 +135,8 @@ class Summary:
             for heading, items in named.items()
             if items
         ]
-        return [*self.notes, *lists]
+        cut = [f"{CUT} marks a decode that ends at its token limit."]
+        return [*self.notes, *cut * any(cell.cut for cell in self.cells), *lists]
 
     def paragraphs(self) -> list[str]:
         """The footnotes for a page: the notes run together, then the lists."""

@@ -18,6 +18,10 @@ from doc2lora_lab.experiments.shared.scores import read_scores
 from doc2lora_lab.stats.summary import Cell, Summary
 
 _LATENT_QA = "LatentQA (the authors could not reproduce it, and report no result)"
+_OWN_PROMPT = (
+    "The node labels are decoded again, under this comparison's own prompt and token limit, so "
+    "their overlap need not be that of Table 4."
+)
 _POINTS = {0.0: "A", 0.5: "the midpoint", 1.0: "B"}
 
 
@@ -58,7 +62,7 @@ def comparison(
         "source among papers of its subfield. γ is how much closer a decode is to both of its "
         "sources than they are to each other."
     )
-    notes += [context.error_note(), *context.reference_note()] if len(overlap) else []
+    notes += [_OWN_PROMPT, context.error_note(), *context.reference_note()] if len(overlap) else []
     scores = [identified, midpoints, overlap, decisions]
     context = replace(context, not_run=(*context.not_run, _LATENT_QA))
     return context.summary("ActPatch", caption, cells, "Measure", scores, notes)

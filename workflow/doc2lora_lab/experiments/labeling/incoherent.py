@@ -85,6 +85,11 @@ def table5(context: TableContext, verdicts: pd.DataFrame) -> Summary:
     )
     failed = (verdicts["status"] == FAILED).sum()
     notes = [*panel.notes(), *[f"{failed:,} calls failed and are left out."] * bool(failed)]
+    if panel.failed:
+        notes.append(
+            "These controls test whether a judge can match a label to papers. It may fail them "
+            "and still choose well between two labels, which is what Table 4 asks of it."
+        )
     shares = {(cell.row, cell.column): cell.value for cell in cells}
     if (shares.get((_CLUSTERS["real"], _OUTCOMES["no"])) or 0) > 0.5:
         notes.append(

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from doc2lora_lab.experiments.shared.context import TableContext
 from doc2lora_lab.experiments.shared.jobs import (
+    NO_SCORER,
     SKIPPED,
+    no_method,
     reasons,
     skipped_judges,
     table_context,
@@ -27,6 +29,7 @@ _STEPS = {
     "incoherent": "experiments.labeling.scores.score_incoherent",
     "length": "experiments.labeling.scores.score_length",
 }
+_NO_JUDGE = "the judging (the run has no judge; see `judges`)"
 _NOTHING = "experiments.labeling.scores.score_nothing"
 
 PACS = "pacs"
@@ -94,7 +97,7 @@ class LabelingJobs(NodeJobs):
         concerned = self._listed[:1] if _OF_MAIN.intersection(scores) else self._listed
         gaps = {settings.methods[name].label: self.obstacle(name) for name in concerned}
         absent = [
-            *reasons(gaps, "labeling.methods names no method"),
+            *reasons(gaps, no_method("labeling.methods")),
             *(filter(None, map(self._lacks, scores)) if self.builders else []),
             *(
                 skipped_judges(settings)
@@ -132,17 +135,17 @@ class LabelingJobs(NodeJobs):
         """What these scores need besides labels, if it is absent."""
         settings = self._settings
         if scores in _OF_MAIN and not (self.main in self.builders and self.main_space):
-            return "this needs the first of labeling.methods to run, and to be built on a space"
+            return "the method under study decodes no vectors here; see `labeling.methods`"
         if scores in _OF_MAIN and self.is_chosen:
             return "this needs all of a node's papers, and the corpus has only the central ones"
         if scores == "incoherent" and not self._own.control.draws:
-            return "labeling.control.draws is 0"
+            return "no incoherent clusters were drawn; see `labeling.control.draws`"
         if scores in _JUDGED and not settings.active_judges():
-            return "the judging (`judges` is empty or skipped)"
+            return _NO_JUDGE
         if scores == "round_robin" and len(set(self.builders) - set(self._own.unjudged)) < 2:
             return "the round robin (it needs two methods)"
         if scores == "similarity" and settings.scorer not in settings.active_spaces():
-            return "`scorer` is not set or is skipped"
+            return NO_SCORER
         return None
 
 
@@ -174,7 +177,7 @@ class WalkJobs:
             "table_method": own.table,
             "figure_method": next(iter(chosen), None),
             "notes": [f"Documents of the walk: {origin}."],
-            "not_run": reasons(gaps, "walk.methods names no method"),
+            "not_run": reasons(gaps, no_method("walk.methods")),
         }
 
 
@@ -195,7 +198,7 @@ def question_sets(settings: Settings) -> dict[str, int]:
 def pacs_obstacle(settings: Settings) -> str | None:
     """Why the authors' labels do not go before the judges."""
     if not settings.labeling.pacs_round_robin:
-        return "labeling.pacs_round_robin is not set"
+        return "the authors' labels were not put to the judges; see `labeling.pacs_round_robin`"
     if settings.archive.scores:
         return "a run from the archive asks no judge"
-    return None if settings.active_judges() else "the judging (`judges` is empty or skipped)"
+    return None if settings.active_judges() else _NO_JUDGE

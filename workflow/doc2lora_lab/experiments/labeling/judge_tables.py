@@ -104,9 +104,10 @@ def judge_checks(context: TableContext, decisions: pd.DataFrame) -> Summary:
         for cell in _checks(str(judge), own)
     ]
     caption = (
-        "How far each judge can be trusted. Agreement and ties are over pairs of methods, "
-        "agreement only where their labels differ. The reference name should beat an off-topic "
-        "label, never lose to a method, and tie with itself."
+        "How far each judge can be trusted to choose between two labels, as in Table 4. Agreement "
+        "and ties are over pairs of methods, agreement only where their labels differ. The "
+        "reference name should beat an off-topic label, never lose to a method, and tie with "
+        "itself. Table 5 asks whether one label fits some papers, and has other controls."
     )
     return _summary(context, "Judge checks", caption, cells, "Judge", decisions)
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from doc2lora_lab.experiments.shared.context import TableContext
 from doc2lora_lab.experiments.shared.nodes.overlap import PROCESSORS, by_node
+from doc2lora_lab.stages.generations import with_cuts
 from doc2lora_lab.stats.summary import Cell, Summary, shortened
 
 MEAN = "Mean over nodes"
@@ -26,18 +27,19 @@ def table3(context: TableContext, scores: pd.DataFrame) -> Summary:
 
 
 def table12(context: TableContext, scores: pd.DataFrame) -> Summary:
-    labels = by_node(context, scores, "label")
+    labels, cut = (by_node(context, with_cuts(scores), column) for column in ("label", "cut"))
     cells = [
         Cell(
             "· " * (node.depth - 1) + node.title,
             context.methods[method],
             text=shortened(label, _LABEL_CHARACTERS),
+            cut=bool(cut.at[node.code, method]),
         )
         for node in context.hierarchy.nodes
         if node.code in labels.index
         for method, label in labels.loc[node.code, context.judged(labels)].items()
     ]
-    caption = f"Each method's label for each node, cut at {_LABEL_CHARACTERS} characters."
+    caption = f"Each method's label for each node, shortened to {_LABEL_CHARACTERS} characters."
     return context.summary("Table 12", caption, cells, "Node", [scores])
 
 

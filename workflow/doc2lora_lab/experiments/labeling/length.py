@@ -37,7 +37,7 @@ def centroid_length(context: TableContext, lengths: pd.DataFrame) -> Summary:
             Cell.count(row, "Papers", own["papers"]),
             Cell(row, "Length", own["length"], n=own["sampled"], show="value"),
             Cell(row, "Scatter", own["scatter"], n=own["sampled"], show="value"),
-            Cell(row, next(iter(context.methods.values())), text=label),
+            Cell(row, next(iter(context.methods.values())), text=label, cut=bool(own.get("cut"))),
         ]
     notes = []
     if measured["length"].nunique() > 2:

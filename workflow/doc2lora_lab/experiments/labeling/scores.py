@@ -77,5 +77,6 @@ def score_length(
     labels = read_labels(generations)
     own = labels[labels["method"] == main]
     table["label"] = table["node"].map(own.set_index("node")["label"])
+    table["cut"] = table["node"].isin(own.loc[own["cut"], "node"])
     gaps = empty_nodes(hierarchy, hierarchy.nodes, table)
     write_table(table, scores, models=models_of(own), not_run=gaps)

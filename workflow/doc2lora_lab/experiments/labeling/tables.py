@@ -7,6 +7,9 @@ import pandas as pd
 from doc2lora_lab.experiments.labeling import incoherent, judge_tables, label_tables, length, walk
 from doc2lora_lab.experiments.shared.context import TableContext
 
+_NO_INVERTER = (
+    "no model was chosen to reconstruct the texts, as vec2text does in the paper; see `walk.table`"
+)
 _SUMMARIES = {
     "table3": label_tables.table3,
     "table4": judge_tables.table4,
@@ -46,7 +49,7 @@ def summarise_walk(
     walk.table("Magnitude walk", steps, notes, every).write(all_methods)
 
     shown = steps[steps["method"] == table_method]
-    absent = not_run if table_method else ["walk.table names no method; the paper's is vec2text"]
+    absent = not_run if table_method else [_NO_INVERTER]
     absent = lost.get(table_method) or absent
     walk.table("Table 11", shown, notes, absent if shown.empty else []).write(table11)
 

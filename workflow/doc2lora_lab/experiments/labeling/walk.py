@@ -9,6 +9,7 @@ from doc2lora_lab.corpora.funnel import Funnel
 from doc2lora_lab.corpora.readers.tabular import Table
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.methods.requests import Group, Planned, RequestBuilder
+from doc2lora_lab.stages.generations import with_cuts
 from doc2lora_lab.stats.summary import Cell, Summary
 
 MAX_DOCUMENTS = 50
@@ -50,8 +51,8 @@ def table(title: str, steps: pd.DataFrame, notes: Sequence[str], not_run: Sequen
     """`steps` are the walk's generations."""
     several = steps["method"].nunique() > 1
     cells = [
-        Cell(f"{label}, {scale:g}" if several else f"{scale:g}", document, text=text)
-        for label, scale, document, text in _rows(steps)
+        Cell(f"{label}, {scale:g}" if several else f"{scale:g}", document, text=text, cut=cut)
+        for label, scale, document, text, cut in _rows(steps)
     ]
     caption = "What a document's point decodes to when it is multiplied by α."
     models = list(steps["model"].unique())
@@ -64,13 +65,13 @@ def table(title: str, steps: pd.DataFrame, notes: Sequence[str], not_run: Sequen
 def figure1d(steps: pd.DataFrame, not_run: Sequence[str], notes: Sequence[str] = ()) -> Summary:
     """One cell per step, with its scale as the value."""
     cells = [
-        Cell(document, label, scale, text=text) for label, scale, document, text in _rows(steps)
+        Cell(document, label, scale, text=text) for label, scale, document, text, _ in _rows(steps)
     ]
     models = list(steps["model"].unique())
     remarks = list(notes if cells else [])
     return Summary("Figure 1d", "", cells, "Document", [], models, remarks, list(not_run))
 
 
-def _rows(steps: pd.DataFrame) -> Iterator[tuple[str, float, str, str]]:
-    columns = ["method_label", "scale", "document", "text"]
-    return steps.reindex(columns=columns).itertuples(index=False)
+def _rows(steps: pd.DataFrame) -> Iterator[tuple[str, float, str, str, bool]]:
+    columns = ["method_label", "scale", "document", "text", "cut"]
+    return with_cuts(steps).reindex(columns=columns).itertuples(index=False)

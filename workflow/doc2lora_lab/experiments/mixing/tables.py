@@ -11,6 +11,7 @@ from doc2lora_lab.experiments.shared.pairs.sampling import EXAMPLE
 from doc2lora_lab.experiments.shared.pairs.scores import CURVES
 from doc2lora_lab.experiments.shared.pairs.tables import curves, slopes
 from doc2lora_lab.experiments.shared.scores import EMPTY, read_scores
+from doc2lora_lab.stages.generations import with_cuts
 from doc2lora_lab.stats.summary import Cell, Summary
 
 _ENOUGH_WORDS, _MOST_WORDS = 12, 22
@@ -27,10 +28,13 @@ def opening(text: str) -> str:
 
 def table1(context: TableContext, scores: pd.DataFrame) -> Summary:
     shown = scores[(scores["stratum"] == EXAMPLE) & scores["method"].isin(context.methods)]
-    cells = [
-        Cell(context.methods[method], f"{weight:.0%} B", text=opening(text))
-        for method, weight, text in shown[["method", "weight_b", "text"]].to_numpy()
-    ]
+    cells = []
+    for row in with_cuts(shown).to_dict("records"):
+        start = opening(row["text"])
+        cut = row["cut"] and start.split() == row["text"].split()
+        cells.append(
+            Cell(context.methods[row["method"]], f"{row['weight_b']:.0%} B", text=start, cut=cut)
+        )
     caption = "How the decoded abstract opens as the weight moves from paper A to paper B."
     notes = scores.attrs
     shown.attrs = {"not_run": notes.get("example_not_run", notes.get("not_run", []))}

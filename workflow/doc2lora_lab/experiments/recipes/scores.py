@@ -13,4 +13,4 @@ COLUMNS = ["method", "weight_b", "asked", "text"]
 def keep(plan: Path, generations: Path, recipes: Path) -> None:
     decodes = pd.read_parquet(generations)
     models = list(decodes["model"].unique())
-    write_table(decodes[COLUMNS], recipes, models=models, **read_notes(plan))
+    write_table(decodes[[*COLUMNS, "cut"]], recipes, models=models, **read_notes(plan))

@@ -99,7 +99,7 @@ def adapted_rivals(results: Results) -> Summary:
     caption = "The main space against other compressing spaces, each through its own g_θ."
     summary = results.summary("Adapted against adapted", caption, distinct, "Benchmark")
     if not suite.rivals:
-        summary.not_run.append("benchmarks.rivals names no space")
+        summary.not_run.append("no rival space, such as ICAE, was chosen; see `benchmarks.rivals`")
     return summary
 
 
@@ -126,7 +126,10 @@ def retrained(results: Results) -> Summary:
         if cells and results.twin_of_early(space).variant != "adapted"
     ]
     if not results.methods:
-        summary.not_run.append("benchmarks.controls lacks retrain_before or retrain_spaces")
+        summary.not_run.append(
+            "g_θ was not trained again on earlier citations; "
+            "see `benchmarks.controls.retrain_before` and `retrain_spaces`"
+        )
     return summary
 
 

@@ -47,7 +47,9 @@ def topic_by_year(results: Results) -> Summary:
     caption = f"Macro-F1, trained on papers up to {year or 'a year'} and tested on later ones."
     summary = _ranking(results, "Topics split in time", caption)
     if year is None:
-        summary.not_run.append("benchmarks.controls.topic_split_year is not set")
+        summary.not_run.append(
+            "no year was chosen to split at; see `benchmarks.controls.topic_split_year`"
+        )
     return summary
 
 
@@ -68,7 +70,7 @@ def table9(results: Results) -> Summary:
     caption = "The field benchmarks on each base model, raw and through its own g_θ."
     summary = results.summary("Table 9", caption, cells, "Base model and corpus")
     if not suite.base_models:
-        summary.not_run.append("other base models (benchmarks.base_models names none)")
+        summary.not_run.append("other base models (none was chosen; see `benchmarks.base_models`)")
     return summary
 
 

@@ -30,7 +30,7 @@ def error_bars(results: Results) -> Summary:
     summary = results.summary("The paper's errors and clustered ones", caption, cells, "Benchmark")
     if not cells:
         summary.not_run.append(
-            "the paper's errors are drawn only with `bootstrap.errors: published`"
+            "this run drew clustered errors only, and not the paper's too; see `bootstrap.errors`"
         )
     return summary
 
@@ -55,7 +55,7 @@ def seeds(results: Results) -> Summary:
     )
     summary = results.summary("Spread over seeds", caption, cells, "Benchmark")
     if not cells:
-        summary.not_run.append("there is one seed; `benchmarks.seeds` sets more")
+        summary.not_run.append("there is one seed; see `benchmarks.seeds`")
     return summary
 
 

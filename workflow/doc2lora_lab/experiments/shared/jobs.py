@@ -7,6 +7,7 @@ from doc2lora_lab.experiments.shared.context import TableContext
 from doc2lora_lab.settings.run import Settings
 
 SKIPPED = "skipped in the config"
+NO_SCORER = "the run has no encoder to score decoded texts with; see `scorer`"
 
 
 class NamedMethods:
@@ -24,7 +25,7 @@ class NamedMethods:
         gaps = {n: obstacle(n) if n in active else SKIPPED for n in names if n}
         self.running = [name for name, gap in gaps.items() if not gap]
         by_label = {settings.methods[name].label: gap for name, gap in gaps.items()}
-        self.not_run = reasons(by_label, f"{key} names no method")
+        self.not_run = reasons(by_label, no_method(key))
 
 
 def table_context(
@@ -47,6 +48,11 @@ def table_context(
         resamples=more.pop("resamples", settings.bootstrap.resamples),
         **more,
     )
+
+
+def no_method(key: str) -> str:
+    """Like every reason, it is in a reader's words first, and names the setting last."""
+    return f"no method was chosen for this experiment; see `{key}`"
 
 
 def skipped_judges(settings: Settings) -> list[str]:

@@ -9,8 +9,8 @@ from doc2lora_lab.runner.stamps import Job
 from doc2lora_lab.settings.labeling import AUTHORS_DOCUMENTS
 from doc2lora_lab.settings.run import Settings
 
-_NO_CORPUS = "it needs methods that run on a corpus of the kind `archive`"
-_NO_WALK = f"it needs a walk with `walk.documents: {AUTHORS_DOCUMENTS}`"
+_NO_CORPUS = "no method ran on the authors' own papers; see `--config pilot`"
+_NO_WALK = f"the authors' documents were not scaled; see `walk.documents: {AUTHORS_DOCUMENTS}`"
 
 
 class PilotJobs:
@@ -46,7 +46,10 @@ class PilotJobs:
         }
 
     def no_vectors(self) -> list[str]:
-        reason = "it needs `archive.vectors`, a space in `archive.compare` and an S2AND subset"
+        reason = (
+            "the run embeds no S2AND subset for which it has the authors' vectors; "
+            "see `archive.vectors` and `archive.compare`"
+        )
         return [] if self.vectors() else [reason]
 
     def _beside(self, names: list[str], otherwise: str) -> Job:

@@ -40,7 +40,7 @@ class NodeJobs:
         """Why a method cannot label the nodes."""
         settings, builder = self._settings, self.builder(method)
         if not self.hierarchy.nodes:
-            return "labeling.hierarchy is not set"
+            return "the run has no hierarchy of topics to label; see `labeling.hierarchy`"
         if method not in settings.active_methods():
             return SKIPPED
         if builder.looks_up:
@@ -53,11 +53,11 @@ class NodeJobs:
                 return None
             return f"the corpus has only a node's {_CHOSEN_PAPERS[-1]} most central papers"
         if builder.given:
-            return "its labels come with a corpus of the kind `archive`"
+            return "its labels are for the authors' own clusters, which the run does not have"
         if builder.pick == "central" and not settings.has_vectors(
             settings.reference_space, self.corpus
         ):
-            return "it reads central members, and `reference_space` is not set or is skipped"
+            return "no space was chosen to find central papers in; see `reference_space`"
         return None
 
     def clusters(self) -> Job:

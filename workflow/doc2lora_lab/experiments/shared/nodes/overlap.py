@@ -8,6 +8,7 @@ from rapidfuzz import fuzz, utils
 
 from doc2lora_lab.corpora.hierarchy import Node, References
 from doc2lora_lab.experiments.shared.context import TableContext
+from doc2lora_lab.stages.generations import with_cuts
 
 AS_WRITTEN = "as written"
 BARE = "lower case, no punctuation"
@@ -43,7 +44,8 @@ def score(labels: pd.DataFrame, nodes: Sequence[Node]) -> pd.DataFrame:
         for references in get_args(References)
         for processing in PROCESSORS
     ]
-    return pd.DataFrame(rows, columns=COLUMNS)
+    cut = with_cuts(labels).set_index(COLUMNS[:2])["cut"].to_dict()
+    return pd.DataFrame(rows, columns=COLUMNS).assign(cut=[cut[row[:2]] for row in rows])
 
 
 def by_node(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from doc2lora_lab.experiments.shared.jobs import SKIPPED
+from doc2lora_lab.experiments.shared.jobs import NO_SCORER, SKIPPED
 from doc2lora_lab.methods.requests import RequestBuilder
 from doc2lora_lab.runner.stamps import Job
 from doc2lora_lab.settings.corpora import ArchiveSource
@@ -32,7 +32,7 @@ class PairJobs:
         if self.corpus in self._settings.skip:
             return f"its corpus is {SKIPPED}"
         if self._distant and not self._settings.has_vectors(self.selects_by, self.corpus):
-            return "pairs are selected for distance, and reference_space is not set or is skipped"
+            return "no space was chosen to find distant pairs in; see `reference_space`"
         return None
 
     def scoring_obstacle(self) -> str | None:
@@ -40,7 +40,7 @@ class PairJobs:
         if self.corpus in self._settings.skip:
             return f"its corpus is {SKIPPED}"
         if self._settings.scorer not in self._settings.active_spaces():
-            return "scorer is not set or is skipped"
+            return NO_SCORER
         return None
 
     def curve_obstacle(self) -> str | None:

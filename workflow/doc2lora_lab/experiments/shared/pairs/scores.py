@@ -36,5 +36,5 @@ def score_curves(
         scores = measures.between(decodes, own.references, own.embed).merge(chance, how="left")
         return scores.assign(counts=scores["words"] >= min_words)
 
-    columns = [column for column in CURVES if with_text or column != "text"]
+    columns = [*CURVES, "cut"] if with_text else [name for name in CURVES if name != "text"]
     own.write_scores(curves, columns, placed, example=own.notes.get("example", []))
