@@ -3,14 +3,21 @@
 
 from snakemake.utils import min_version
 
-from doc2lora_lab.scheduling import snakemake_internals
+from doc2lora_lab.runner.kept_config import plain
+from doc2lora_lab.scheduling import snakemake_internals, snakemake_module
 
 min_version("9.27")
 GIVEN = snakemake_internals.command_line(workflow)
-snakemake_internals.let_rules_inherit_localrule()
+IS_FIRST = workflow.default_target is None
+
+prefix = snakemake_module.Prefix(workflow)
+prefix.enter()
+
+if GIVEN.is_module:
+    config = plain(config) or {"extends": "demo"}
 
 # Configs are merged, so with the default always loaded every run would inherit its corpus.
-if not GIVEN.config_files:
+elif not GIVEN.config_files:
 
     configfile: f"{workflow.basedir}/config/demo.yaml"
 
@@ -40,7 +47,7 @@ include: "workflow/rules/run.smk"
 
 # Every table and figure, and the report.
 rule all:
-    default_target: True
+    default_target: IS_FIRST
     input:
         target(file for files in TARGETS.values() for file in files),
         DRIFT_CHECK,
@@ -82,3 +89,6 @@ for name, files in TARGETS.items():
 
 # Last, because a bundle takes precedence over every rule.
 include: "workflow/rules/audit.smk"
+
+
+prefix.leave()

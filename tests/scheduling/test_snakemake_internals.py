@@ -18,6 +18,7 @@ from doc2lora_lab.errors import InputError
 from doc2lora_lab.resources import workflow_root
 from doc2lora_lab.runner.step import resolve
 from doc2lora_lab.scheduling import snakemake_internals
+from doc2lora_lab.scheduling.tally import stage_of
 
 PROBE = """
 import json, time
@@ -41,7 +42,7 @@ rule preferred:
     output: "run/{name}.txt"
     resources: slots=note
     shell: "mkdir alone; sleep 0.3; rmdir alone; echo preferred > {output}"
-internals.prefer_rule(workflow, "preferred")
+internals.prefer_rules(workflow, "preferred")
 
 onstart:
     seen["limited"] = [workflow.scheduler.job_rate_limiter is not None]
@@ -74,7 +75,7 @@ def local(tmp_path_factory):
 
 def test_command_line(local):
     folder, seen = local
-    assert seen["given"] == [[str(folder / "c.yaml")], {"size": 2}, 3, True, False]
+    assert seen["given"] == [[str(folder / "c.yaml")], {"size": 2}, 3, True, False, False]
 
 
 def test_submits_jobs(local, tmp_path):
@@ -82,7 +83,7 @@ def test_submits_jobs(local, tmp_path):
     assert probe(tmp_path, "--dry-run", "--executor", "slurm", "--jobs", "2")["submits"]
 
 
-def test_limit_resource_and_prefer_rule(local):
+def test_limit_resource_and_prefer_rules(local):
     # Side by side, the second job's mkdir would have failed.
     assert [path.read_text() for path in local[0].glob("run/*.txt")] == ["preferred\n"] * 2
 
@@ -141,6 +142,8 @@ def test_no_untested_minor_release_is_admitted(name):
 def test_rules_that_need_the_network_stay_on_the_submit_host(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with snakemake_internals._workflow([PAPER.with_name("demo.yaml")], {}) as workflow:
-        local = workflow._workflow._localrules
+        local, rules = workflow._workflow._localrules, list(workflow._workflow.rules)
     assert {"fetch_model", "ask_endpoints", "generate_with_endpoint", "render_table"} < local
     assert not {"embed", "generate", "score", "read_table"} & local
+    steps = [rule.name for rule in rules if rule.input.get("stamp")]
+    assert [name for name in steps if stage_of(name) == "Other"] == []

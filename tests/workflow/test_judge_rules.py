@@ -12,9 +12,10 @@ from doc2lora_lab.resources import workflow_root
 
 SNAKEFILE = """
 from doc2lora_lab.experiments import registry
-from doc2lora_lab.scheduling import snakemake_internals
+from doc2lora_lab.scheduling import snakemake_internals, snakemake_module
 
 GIVEN = snakemake_internals.command_line(workflow)
+prefix = snakemake_module.Prefix(workflow)
 registry.question_sets = lambda settings: ["pairs"]
 
 include: "{rules}/common.smk"

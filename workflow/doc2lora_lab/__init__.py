@@ -3,11 +3,16 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from doc2lora_lab.resources import workflow_root
+
 if TYPE_CHECKING:
     from doc2lora_lab.api import Doc2Lora, mix
     from doc2lora_lab.notebook import Papers, SearchEncoder
 
-__all__ = ["Doc2Lora", "Papers", "SearchEncoder", "mix"]
+SNAKEFILE = str(workflow_root() / "Snakefile")
+"""For a `module` in a Snakefile of your own."""
+
+__all__ = ["SNAKEFILE", "Doc2Lora", "Papers", "SearchEncoder", "mix"]
 _MODULES = {"Doc2Lora": "api", "mix": "api", "Papers": "notebook", "SearchEncoder": "notebook"}
 
 

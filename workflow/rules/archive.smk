@@ -9,9 +9,9 @@ ARCHIVE = f"{RUN}/archive/{{tier}}.json"
 ARCHIVED_SCORES = [ARCHIVE.format(tier=archive_manifest.SCORES)]
 
 
-use rule local_step as fetch_archive with:
+use rule step as fetch_archive with:
     input:
-        lambda w: archive.local_inputs(w.tier),
+        lambda w: prefix.call(archive.local_inputs, w.tier),
         stamp=stamps.once(
             "paper.archive.fetching.fetch",
             url=settings.archive.url,
@@ -24,6 +24,7 @@ use rule local_step as fetch_archive with:
         f"{LOGS}/fetch_archive/{{tier}}.log",
     wildcard_constraints:
         tier=one_of(archive_manifest.READ),
+    localrule: True
 
 
 if settings.archive.scores:
@@ -47,12 +48,6 @@ if settings.archive.scores:
         "pooling": stamps.once("paper.archive.summaries.read_pooling", **archive.pooling()),
     }
 
-    def archived_decodes(experiment):
-        return {key: path.format(experiment=experiment) for key, path in ARCHIVED_DECODES.items()}
-
-    def pools_for(wildcards):
-        return [POOLS.format(corpus=c, base=b) for c, b in archive.pools_for(wildcards.name)]
-
     use rule step as import_pools with:
         input:
             stamp=stamps.each(
@@ -66,7 +61,7 @@ if settings.archive.scores:
         log:
             f"{LOGS}/score/{{corpus}}.{{base}}.log",
 
-    use rule local_step as import_tables with:
+    use rule step as import_tables with:
         input:
             stamp=stamps.once("experiments.retrieval.tables.summarise", suite=retrieval.suite),
             scores=pools_for,
@@ -76,6 +71,7 @@ if settings.archive.scores:
             f"{LOGS}/summarise/{{name}}.log",
         wildcard_constraints:
             name=one_of(BY_BASE_MODEL),
+        localrule: True
 
     use rule step as import_benchmarks with:
         input:
@@ -93,7 +89,7 @@ if settings.archive.scores:
         wildcard_constraints:
             corpus=one_of(BENCHMARKED),
 
-    use rule local_step as import_decodes with:
+    use rule step as import_decodes with:
         input:
             stamp=stamps.each("paper.archive.decodes.read", "experiment name", archive.decodes()),
             indexes=ARCHIVED_SCORES,
@@ -103,8 +99,9 @@ if settings.archive.scores:
             f"{LOGS}/score/{{experiment}}.{{name}}.log",
         wildcard_constraints:
             name=one_of(name for _, name in archive.decodes()),
+        localrule: True
 
-    use rule local_step as import_walk with:
+    use rule step as import_walk with:
         input:
             stamp=stamps.once("paper.archive.decodes.read_walk", **archive.walk()),
             indexes=ARCHIVED_SCORES,
@@ -112,8 +109,9 @@ if settings.archive.scores:
             table=GENERATIONS.format(experiment="walk"),
         log:
             f"{LOGS}/collect_generations/walk.log",
+        localrule: True
 
-    use rule local_step as import_mixing with:
+    use rule step as import_mixing with:
         input:
             stamp=stamps.once("paper.archive.mixtures.read_curves", **archive.mixing()),
             indexes=ARCHIVED_SCORES,
@@ -121,8 +119,9 @@ if settings.archive.scores:
             scores=DECODE_SCORES.format(scores="mixing/curves"),
         log:
             f"{LOGS}/score/mixing.log",
+        localrule: True
 
-    use rule local_step as import_paraphrased with:
+    use rule step as import_paraphrased with:
         input:
             stamp=lambda wildcards: PARAPHRASED[wildcards.experiment],
             indexes=ARCHIVED_SCORES,
@@ -131,15 +130,17 @@ if settings.archive.scores:
             generations=ARCHIVED_DECODES["generations"],
         log:
             f"{LOGS}/collect_generations/{{experiment}}.log",
+        localrule: True
 
     if settings.scorer in SPACES:
 
         # With all cores and the lowest priority, these two wait for the tables that need no model.
         use rule fetch_model as import_scorer with:
             priority: -1
+            localrule: True
             threads: directives.threads(side_by_side=1)
 
-        use rule step as assess_archived with:
+        use rule model_step as assess_archived with:
             input:
                 stamp=rules.assess.input.stamp,
                 plan=ARCHIVED_DECODES["plan"],
@@ -158,6 +159,7 @@ if settings.archive.scores:
             input:
                 **archived_decodes("prompts"),
                 stamp=rules.score_prompts.input.stamp,
+            localrule: True
 
     if prompt_curves.methods:
 
@@ -165,8 +167,9 @@ if settings.archive.scores:
             input:
                 **archived_decodes("paraphrases"),
                 stamp=rules.score_paraphrases.input.stamp,
+            localrule: True
 
-    use rule local_step as import_quoted with:
+    use rule step as import_quoted with:
         input:
             stamp=lambda wildcards: QUOTED[wildcards.name],
             indexes=ARCHIVED_SCORES,
@@ -176,8 +179,9 @@ if settings.archive.scores:
             f"{LOGS}/summarise/{{name}}.log",
         wildcard_constraints:
             name=one_of(QUOTED),
+        localrule: True
 
-    use rule local_step as import_credit with:
+    use rule step as import_credit with:
         input:
             stamp=stamps.once("paper.archive.summaries.describe"),
             indexes=ARCHIVED_SCORES,
@@ -186,7 +190,7 @@ if settings.archive.scores:
             attribution=ATTRIBUTION,
         log:
             f"{LOGS}/describe_corpora.log",
+        localrule: True
 
     # Nothing that precedes the scores is then asked for.
-    for reader in [own.name for own in workflow.rules if own.name.startswith("import_")]:
-        snakemake_internals.prefer_rule(workflow, reader)
+    snakemake_internals.prefer_rules(workflow, "import_.*")

@@ -7,11 +7,16 @@ from doc2lora_lab.runner import bundled
 
 # With all cores and the lowest priority, it waits for any other target of the same command.
 rule audit:
+    log:
+        f"{LOGS}/audit.log",
     priority: -1
     localrule: True
     threads: GIVEN.cores
+    params:
+        python=prefix.python(),
+        run=RUN,
     shell:
-        "{PYTHON:q} -m doc2lora_lab.cli audit {RUN:q}"
+        "({params.python} -m doc2lora_lab.cli audit {params.run:q}) | tee {log:q}"
 
 
 if settings.from_bundle:
@@ -31,4 +36,4 @@ if settings.from_bundle:
         shell:
             "test -e {output:q} || {{ echo 'Error: the bundle lacks' {output:q} >&2; exit 1; }}"
 
-    snakemake_internals.prefer_rule(workflow, "from_bundle")
+    snakemake_internals.prefer_rules(workflow, "from_bundle")

@@ -1,12 +1,10 @@
-# The checked settings, and the three rules that all others are made from.
-
-import sys
+# The checked settings, and the two rules that all others are made from.
 
 from doc2lora_lab.errors import InputError, exit_on_input_error
 from doc2lora_lab.experiments.registry import EXPERIMENTS
 from doc2lora_lab.report import outline
 from doc2lora_lab.runner.layout import RESULTS, require_results
-from doc2lora_lab.runner.stamps import Stamps, files_of
+from doc2lora_lab.runner.stamps import Stamps
 from doc2lora_lab.runner.supervision import ECHO, GIVEN_GPU
 from doc2lora_lab.scheduling.directives import Directives
 from doc2lora_lab.settings.config_files import refuse_repeated_keys
@@ -25,10 +23,12 @@ RUN = f"{RESULTS}/{settings.name}"
 LOGS = f"{RUN}/logs"
 SUMMARY = f"{RUN}/summaries/{{name}}.json"
 ATTRIBUTION = f"{RUN}/ATTRIBUTION.md"
-PYTHON = sys.executable
 
-stamps = Stamps(f"{RUN}/stamps")
-directives = Directives(settings, stamps, workflow)
+stamps = Stamps(f"{RUN}/stamps", prefix.path)
+directives = Directives(settings, stamps, prefix, workflow)
+
+
+include: "functions.smk"
 
 
 wildcard_constraints:
@@ -39,35 +39,24 @@ wildcard_constraints:
 # A rule made from this one has an input named `stamp`, which names a Python function: its step.
 # The step's arguments are the stamp's settings, and the rule's named inputs and outputs.
 rule step:
+    log:
+        f"{LOGS}/step.log",
     priority: directives.priority()
     resources:
         **directives.resources(),
     params:
-        files=files_of,
+        python=prefix.python(),
+        stamp=lambda wildcards, input: input.stamp.removeprefix(prefix.path),
+        files=stamps.files_of,
     shell:
-        f"{GIVEN_GPU}={{resources.needs_gpu}} {{PYTHON:q}}"
-        " -m doc2lora_lab.runner {input.stamp:q} {params.files:q} 2>&1"
-        " | tee {log:q} 3>/dev/null >&${{" + ECHO + ":-2}}"
+        "(export %s={resources.needs_gpu};"
+        " {params.python} -m doc2lora_lab.runner {params.stamp:q} {params.files:q}) 2>&1"
+        " | tee {log:q} 3>/dev/null >&${{%s:-2}}" % (GIVEN_GPU, ECHO)
 
 
-# For a job that needs the network, or is too short to be worth submitting.
-use rule step as local_step with:
-    localrule: True
-
-
+# For a step that runs a model. It has the setting `device`, and gets a GPU if it has work left.
 # On few cores, two models side by side finish sooner than one after the other.
 use rule step as model_step with:
     threads: directives.threads(side_by_side=2)
-
-
-def one_of(names):
-    """A wildcard constraint. With no names it matches nothing."""
-    return "|".join(names) or "(?!)"
-
-
-def panels_of(figure):
-    return expand(SUMMARY, name=outline.FIGURES[figure].panels)
-
-
-def figure_files(name):
-    return multiext(f"{RUN}/figures/{name}", ".pdf", ".png")
+    resources:
+        **directives.resources(runs_model=True),

@@ -1,7 +1,5 @@
 # Raw files to canonical tables, with one rule per kind of source.
 
-from doc2lora_lab.corpora.sources import s2and_files
-
 CORPUS = f"{RUN}/corpora/{{corpus}}/corpus.json"
 CREDIT = f"{RUN}/attribution/{{corpus}}.md"
 WHEEL = f"{RUN}/downloads/{{name}}.json"
@@ -10,35 +8,14 @@ S2AND_FILE = f"{RUN}/downloads/s2and/{{subset}}/{{kind}}.json"
 CORPORA = settings.active_corpora()
 
 
-def sources_of(kind):
-    """The sources of one kind, by the name of their corpus."""
-    return {name: entry.source for name, entry in CORPORA.items() if entry.source.kind == kind}
-
-
-def source_stamps(step, kind):
-    jobs = {name: {"source": source} for name, source in sources_of(kind).items()}
-    return stamps.each(step, "corpus", jobs)
-
-
-def own_tables(wildcards):
-    source = CORPORA[wildcards.corpus].source
-    return [*source.files(), source.citations] if source.citations else source.files()
-
-
-def s2and_subset(wildcards):
-    source = CORPORA[wildcards.corpus].source
-    if source.folder:
-        return list(s2and_files.find_files(source.folder, source.subset, source.vectors).values())
-    return expand(S2AND_FILE, subset=source.subset, kind=s2and_files.parts(source.vectors))
-
-
-use rule local_step as download_wheel with:
+use rule step as download_wheel with:
     input:
         stamp=stamps.once("stages.downloads.wheel"),
     output:
         receipt=WHEEL,
     log:
         f"{LOGS}/download_wheel/{{name}}.log",
+    localrule: True
 
 
 use rule step as read_motor_learning with:
@@ -65,7 +42,7 @@ use rule step as read_table with:
         corpus=one_of(sources_of("table")),
 
 
-use rule local_step as download_s2and with:
+use rule step as download_s2and with:
     input:
         stamp=stamps.each(
             "stages.downloads.s2and",
@@ -78,6 +55,7 @@ use rule local_step as download_s2and with:
         f"{LOGS}/download_s2and/{{subset}}_{{kind}}.log",
     wildcard_constraints:
         subset=one_of(s.subset for s in sources_of("s2and").values() if not s.folder),
+    localrule: True
 
 
 use rule step as read_s2and with:
@@ -92,7 +70,7 @@ use rule step as read_s2and with:
         corpus=one_of(sources_of("s2and")),
 
 
-use rule local_step as describe_corpora with:
+use rule step as describe_corpora with:
     input:
         stamp=stamps.once(
             "stages.corpus_summaries.describe",
@@ -107,10 +85,11 @@ use rule local_step as describe_corpora with:
         attribution=ATTRIBUTION,
     log:
         f"{LOGS}/describe_corpora.log",
+    localrule: True
 
 
 # For a target that reads only some of the corpora.
-use rule local_step as read_credit with:
+use rule step as read_credit with:
     input:
         stamp=stamps.each(
             "stages.corpus_summaries.credit",
@@ -122,3 +101,4 @@ use rule local_step as read_credit with:
         attribution=CREDIT,
     log:
         f"{LOGS}/read_credit/{{corpus}}.log",
+    localrule: True

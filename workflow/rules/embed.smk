@@ -18,46 +18,9 @@ wildcard_constraints:
     papers="all|used|pool",
 
 
-def embeddings_of(space, corpus, papers="all"):
-    parts = range(CORPORA[corpus].jobs)
-    return expand(EMBEDDING, space=space, corpus=corpus, papers=papers, part=parts)
-
-
-def what_selects(corpus, papers):
-    """The files that name the papers to embed."""
-    trains = papers != "all" and corpus == embedding.training_corpus
-    return {
-        "tuples": tuples_of("adapted") if trains else [],
-        "units": [UNITS.format(corpus=corpus)] if papers == "used" else [],
-    }
-
-
-def transforms_to_average_with(wildcards):
-    """Layers too large to keep are averaged as they are made, so g_θ must be fitted first."""
-    averaged = SPACES[wildcards.space].averages_layers and wildcards.papers != "pool"
-    variants = embedding.transforms(wildcards.space) if averaged else []
-    return expand(TRANSFORM, space=wildcards.space, variant=variants)
-
-
-def sentence_vectors(wildcards):
-    """D2L-small reads papers through MiniLM, which need not run twice if it is a space too."""
-    other = embedding.shared_with(wildcards.space, wildcards.corpus)
-    return [EMBEDDING.format(**{**wildcards, "space": other})] if other else []
-
-
-def corpus_to_fit_on(wildcards):
-    fit_on = getattr(SPACES[wildcards.space], "fit_on", None)
-    return [CORPUS.format(corpus=fit_on)] if fit_on else []
-
-
-def supplied_vectors(wildcards):
-    files = SPACES[wildcards.space].vector_files()
-    return [files[wildcards.corpus]] if files else []
-
-
-use rule local_step as fetch_model with:
+use rule step as fetch_model with:
     input:
-        lambda wildcards: SPACES[wildcards.space].local_files(),
+        lambda wildcards: prefix.call(SPACES[wildcards.space].local_files),
         stamp=stamps.each(
             "stages.models.fetch",
             "space",
@@ -68,6 +31,7 @@ use rule local_step as fetch_model with:
         record=MODEL,
     log:
         f"{LOGS}/fetch_model/{{space}}.log",
+    localrule: True
 
 
 use rule step as split_texts with:

@@ -10,19 +10,6 @@ TUPLES = {
 }
 
 
-def tuples_of(variant):
-    return [TUPLES[reseeded(variant, offset)] for offset in SEEDS]
-
-
-def training_embeddings(wildcards):
-    corpus = embedding.training_corpus
-    # Snakemake asks even where another rule supplies g_θ, and the pool is skipped.
-    if corpus not in CORPORA:
-        return []
-    papers = "pool" if SPACES[wildcards.space].averages_layers else CORPORA[corpus].embed
-    return embeddings_of(wildcards.space, corpus, papers)
-
-
 use rule step as sample_tuples with:
     input:
         settings.transform.input_paths(),

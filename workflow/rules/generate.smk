@@ -23,62 +23,9 @@ wildcard_constraints:
     parts=r"\d+",
 
 
-def generate_with(name, methods, jobs=1, early=False, on_corpus=True):
-    """Each of the methods answers the experiment's requests in `jobs` parallel jobs.
-
-    They read the plans of earlier experiments, to find the requests that those own. With
-    `on_corpus=False`, an experiment on documents of its own waits for no plan that reads a corpus.
-    """
-    if early:
-        directives.early.add(name)
-    labels = {method: METHODS[method].label for method in methods}
-    for method in labels:
-        # An endpoint has no batches, and is paid for all that it is asked.
-        has_batches = method not in STANDALONE or STANDALONE[method].uses_device
-        earlier = ASKED_OF.setdefault((model_of(method), on_corpus), []) if has_batches else []
-        job = {
-            "space": SPACES.get(settings.space_of(method)),
-            "standalone": STANDALONE.get(method),
-            "device": settings.device,
-            "earlier": list(earlier),
-        }
-        if method in REMOTE_METHODS:
-            job["max_calls"] = settings.judging.max_calls
-        stamp = stamps.each("stages.generate.generate", "experiment method", {(name, method): job})
-        GENERATED_BY[name, method] = stamp, [plan for plan, _, _ in earlier]
-        earlier.append((PLAN.format(experiment=name), method, jobs))
-    ANSWERED_BY[name] = {
-        "stamp": stamps.once(
-            "stages.generations.collect",
-            labels=labels,
-            spaces={m: SPACES[settings.space_of(m)] for m in labels if m not in STANDALONE},
-            standalone={m: STANDALONE[m] for m in labels if m in STANDALONE},
-        ),
-        "models": [model_of(method) for method in labels],
-        "receipts": expand(ANSWERS, experiment=name, method=labels, part=range(jobs), parts=jobs),
-    }
-
-
-def answers_to(wildcards):
-    if wildcards.experiment not in ANSWERED_BY:
-        raise LookupError(f"No rule file calls generate_with({wildcards.experiment!r}, METHODS).")
-    return ANSWERED_BY[wildcards.experiment]
-
-
-def assessed(experiment):
-    """The inputs of a step that scores the experiment's decodes."""
-    files = {"plan": PLAN, "generations": GENERATIONS, "assessment": ASSESSMENT}
-    return {name: file.format(experiment=experiment) for name, file in files.items()}
-
-
-def model_of(method):
-    space = settings.space_of(method)
-    return MODEL.format(space=space) if space else METHOD_MODEL.format(method=method)
-
-
-use rule local_step as fetch_method with:
+use rule step as fetch_method with:
     input:
-        lambda wildcards: STANDALONE[wildcards.method].local_files(),
+        lambda wildcards: prefix.call(STANDALONE[wildcards.method].local_files),
         stamp=stamps.each(
             "stages.generate.fetch",
             "method",
@@ -88,6 +35,7 @@ use rule local_step as fetch_method with:
         record=METHOD_MODEL,
     log:
         f"{LOGS}/fetch_method/{{method}}.log",
+    localrule: True
 
 
 use rule model_step as generate with:
@@ -113,7 +61,7 @@ use rule generate as generate_with_endpoint with:
 ruleorder: generate_with_endpoint > generate
 
 
-use rule local_step as collect_generations with:
+use rule step as collect_generations with:
     input:
         unpack(answers_to),
         plan=PLAN,
@@ -121,6 +69,7 @@ use rule local_step as collect_generations with:
         table=GENERATIONS,
     log:
         f"{LOGS}/collect_generations/{{experiment}}.log",
+    localrule: True
 
 
 if SCORER:

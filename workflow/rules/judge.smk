@@ -2,8 +2,6 @@
 #
 # An experiment names its question sets in its record, and has a rule that writes their QUESTIONS.
 
-from pathlib import Path
-
 from doc2lora_lab.experiments.registry import question_sets
 
 QUESTIONS = f"{RUN}/questions/{{name}}.parquet"
@@ -15,22 +13,9 @@ REMOTE_JUDGES = {name: judge for name, judge in JUDGES.items() if judge.is_remot
 LOCAL_JUDGES = {name: judge for name, judge in JUDGES.items() if not judge.is_remote}
 
 
-def verdicts_of(name):
-    """One Parquet file per judge, in the config's order. Empty if there are no judges."""
-    if name not in QUESTION_SETS:
-        raise LookupError(f"No experiment's record has the question set {name!r}.")
-    return expand(VERDICTS, name=name, judge=JUDGES)
-
-
-def retry_token(job):
-    """A file and its content. A job that leaves questions open changes it, and so its stamp."""
-    path = Path(f"{RUN}/judging/{job}.retry")
-    return path, path.read_text() if path.exists() else ""
-
-
-use rule local_step as fetch_judge with:
+use rule step as fetch_judge with:
     input:
-        lambda wildcards: JUDGES[wildcards.judge].local_files(),
+        lambda wildcards: prefix.call(JUDGES[wildcards.judge].local_files),
         stamp=stamps.each(
             "stages.judge.fetch",
             "judge",
@@ -42,6 +27,7 @@ use rule local_step as fetch_judge with:
         f"{LOGS}/fetch_judge/{{judge}}.log",
     wildcard_constraints:
         judge=one_of(LOCAL_JUDGES),
+    localrule: True
 
 
 use rule model_step as ask_model with:
@@ -71,7 +57,7 @@ use rule model_step as ask_model with:
 
 
 # Local, because compute nodes seldom reach the network.
-use rule local_step as ask_endpoints with:
+use rule step as ask_endpoints with:
     input:
         stamp=stamps.once(
             "stages.judge.ask_endpoints",
@@ -85,3 +71,4 @@ use rule local_step as ask_endpoints with:
         receipt=f"{RUN}/judging/endpoints.json",
     log:
         f"{LOGS}/ask_endpoints.log",
+    localrule: True

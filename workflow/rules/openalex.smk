@@ -3,9 +3,6 @@
 # From a snapshot: list -> index (first pass) -> obsolete -> select, per corpus -> extract (second).
 # From the API: fetch, per corpus.
 
-from doc2lora_lab.corpora.openalex.layout import find_snapshot
-from doc2lora_lab.progress import say
-
 OPENALEX = f"{RUN}/openalex"
 RELEASE = f"{OPENALEX}/release.json"
 INDEX_SHARE = f"{OPENALEX}/index/{{job}}.json"
@@ -30,31 +27,13 @@ wildcard_constraints:
     job=r"\d+",
 
 
-def works_inputs(wildcards):
-    return [path for section in WORKS_SECTIONS[wildcards.corpus] for path in section.input_paths()]
-
-
-def planned_scan(root):
-    """The settings that identify a snapshot. A run keeps to the release that a bucket first had."""
-    if isinstance(root, str):
-        return {"snapshot": root, "endpoint": settings.openalex.endpoint}
-    try:
-        snapshot = find_snapshot(root)
-    except InputError as error:
-        # The run can be planned while the download is still to come. Its first job will stop.
-        if settings.reads_corpora:
-            say(f"Warning: {error}")
-        return {"snapshot": root, "fingerprint": "none"}
-    return {"snapshot": root, "fingerprint": snapshot.fingerprint()}
-
-
 if WORKS_SOURCES and settings.openalex.snapshot:
     PASS_RESOURCES = directives.resources()
     if settings.openalex.partition:
         PASS_RESOURCES["slurm_partition"] = settings.openalex.partition
 
     # An edit of the code must not move a finished run to a newer release.
-    use rule local_step as list_snapshot with:
+    use rule step as list_snapshot with:
         input:
             stamp=stamps.once(
                 "stages.openalex.list_release",
@@ -66,6 +45,7 @@ if WORKS_SOURCES and settings.openalex.snapshot:
             release=RELEASE,
         log:
             f"{LOGS}/list_snapshot.log",
+        localrule: True
 
     use rule step as index_snapshot with:
         input:
@@ -118,7 +98,7 @@ if WORKS_SOURCES and settings.openalex.snapshot:
 
 elif WORKS_SOURCES:
 
-    use rule local_step as fetch_works with:
+    use rule step as fetch_works with:
         input:
             works_inputs,
             stamp=stamps.each("stages.openalex.fetch", "corpus", WORKS_SOURCES),
@@ -127,6 +107,7 @@ elif WORKS_SOURCES:
             receipt=FETCHED,
         log:
             f"{LOGS}/fetch_works/{{corpus}}.log",
+        localrule: True
 
 
 if WORKS_SOURCES:

@@ -1,7 +1,6 @@
 # The run beside the paper: its values, its claims, and the authors' own outputs rescored.
 
 import json
-from pathlib import Path
 
 from doc2lora_lab.experiments.labeling.jobs import PACS
 from doc2lora_lab.paper.jobs import PRINTED_TABLES, PUBLISHED_TABLES, PaperJobs
@@ -13,23 +12,19 @@ FINAL_TABLES = [PRINTED] if paper.reads_archive() else []
 PACS_DECISIONS = [DECODE_SCORES.format(scores="pacs/decisions")] * (PACS in QUESTION_SETS)
 
 
-def at_hand(scores):
-    """A bundle holds only what its run had built. A claim whose scores are absent says so."""
-    return [path for path in scores if not settings.from_bundle or Path(path).exists()]
-
-
-use rule local_step as rescore_published with:
+use rule step as rescore_published with:
     input:
         stamp=stamps.once("paper.summaries.rescore", **paper.rescoring()),
     output:
         **{name: SUMMARY.format(name=name) for name in PUBLISHED_TABLES},
     log:
         f"{LOGS}/summarise/published.log",
+    localrule: True
 
 
 if PACS_DECISIONS:
 
-    use rule local_step as ask_pacs with:
+    use rule step as ask_pacs with:
         input:
             stamp=stamps.once(
                 "paper.pacs_round_robin.ask",
@@ -40,8 +35,9 @@ if PACS_DECISIONS:
             questions=QUESTIONS.format(name=PACS),
         log:
             f"{LOGS}/questions/pacs.log",
+        localrule: True
 
-    use rule local_step as score_pacs with:
+    use rule step as score_pacs with:
         input:
             stamp=stamps.once("paper.pacs_round_robin.score"),
             verdicts=verdicts_of(PACS),
@@ -49,9 +45,10 @@ if PACS_DECISIONS:
             scores=PACS_DECISIONS[0],
         log:
             f"{LOGS}/score/pacs.log",
+        localrule: True
 
 
-use rule local_step as summarise_pacs with:
+use rule step as summarise_pacs with:
     input:
         stamp=stamps.once("paper.pacs_round_robin.summarise", **paper.pacs_round_robin()),
         scores=at_hand(PACS_DECISIONS),
@@ -59,9 +56,10 @@ use rule local_step as summarise_pacs with:
         summary=SUMMARY.format(name="pacs_round_robin"),
     log:
         f"{LOGS}/summarise/pacs_round_robin.log",
+    localrule: True
 
 
-use rule local_step as compare_corpora with:
+use rule step as compare_corpora with:
     input:
         stamp=stamps.once("paper.summaries.compare_corpora", **paper.comparison()),
         corpora=SUMMARY.format(name="corpora"),
@@ -69,9 +67,10 @@ use rule local_step as compare_corpora with:
         summary=SUMMARY.format(name="corpus_differences"),
     log:
         f"{LOGS}/summarise/corpus_differences.log",
+    localrule: True
 
 
-use rule local_step as compare_values with:
+use rule step as compare_values with:
     input:
         stamp=stamps.once("paper.summaries.compare", **paper.comparison()),
         corpora=SUMMARY.format(name="corpora"),
@@ -81,9 +80,10 @@ use rule local_step as compare_values with:
         summary=SUMMARY.format(name="comparison"),
     log:
         f"{LOGS}/summarise/comparison.log",
+    localrule: True
 
 
-use rule local_step as compare_printed with:
+use rule step as compare_printed with:
     input:
         stamp=stamps.once("paper.summaries.compare_printed", **paper.comparison()),
         corpora=SUMMARY.format(name="corpora"),
@@ -93,9 +93,10 @@ use rule local_step as compare_printed with:
         summary=SUMMARY.format(name="printed"),
     log:
         f"{LOGS}/summarise/printed.log",
+    localrule: True
 
 
-use rule local_step as check_claims with:
+use rule step as check_claims with:
     input:
         stamp=stamps.once("paper.summaries.check_claims", **paper.claims()),
         corpora=SUMMARY.format(name="corpora"),
@@ -108,26 +109,28 @@ use rule local_step as check_claims with:
         evidence=SUMMARY.format(name="evidence"),
     log:
         f"{LOGS}/summarise/claims.log",
+    localrule: True
+
+
+COMPARED = {"summary": SUMMARY.format(name="comparison"), "table": f"{RUN}/tables/comparison.md"}
 
 
 # With all cores and the lowest priority, it fails only once the rest is built. Its output is not
 # kept, so it leaves no record and checks again each time.
-use rule local_step as refuse_drift with:
+use rule step as refuse_drift with:
     input:
         multiext(f"{RUN}/tables/comparison", ".csv", ".tex"),
+        **COMPARED,
         stamp=stamps.once("paper.summaries.refuse_drift"),
-        summary=SUMMARY.format(name="comparison"),
-        table=f"{RUN}/tables/comparison.md",
     output:
         temp(touch(f"{RUN}/no_drift")),
     log:
         f"{LOGS}/refuse_drift.log",
     priority: -1
+    localrule: True
     threads: GIVEN.cores
     params:
-        files=lambda wildcards, input: json.dumps(
-            {"files": {"summary": input.summary, "table": input.table}, "wildcards": {}}
-        ),
+        files=json.dumps({"files": COMPARED, "wildcards": {}}),
 
 
 DRIFT_CHECK = [f"{RUN}/no_drift"] if settings.fail_on_drift else []

@@ -47,7 +47,7 @@ use rule step as read_authors_inputs with:
 
 if settings.walk.documents == AUTHORS_DOCUMENTS:
 
-    use rule local_step as plan_authors_walk with:
+    use rule step as plan_authors_walk with:
         input:
             stamp=stamps.once(
                 "paper.archive.inputs.plan_walk",
@@ -59,16 +59,12 @@ if settings.walk.documents == AUTHORS_DOCUMENTS:
             plan=directory(PLAN.format(experiment="walk")),
         log:
             f"{LOGS}/plan/walk.log",
+        localrule: True
 
     ruleorder: plan_authors_walk > plan_walk
 
 
-def outputs_of_both(wildcards):
-    job, ours = BESIDE_THE_AUTHORS[wildcards.name]
-    return {"ours": [ours], "indexes": ARCHIVED_SCORES} if job["methods"] else {}
-
-
-use rule local_step as summarise_beside_the_authors with:
+use rule step as summarise_beside_the_authors with:
     input:
         unpack(outputs_of_both),
         stamp=stamps.each(
@@ -82,6 +78,7 @@ use rule local_step as summarise_beside_the_authors with:
         f"{LOGS}/summarise/{{name}}.log",
     wildcard_constraints:
         name=one_of(BESIDE_THE_AUTHORS),
+    localrule: True
 
 
 use rule step as compare_vectors with:
@@ -98,7 +95,7 @@ use rule step as compare_vectors with:
         f"{LOGS}/score/authors_vectors.{{space}}.{{corpus}}.log",
 
 
-use rule local_step as summarise_authors_vectors with:
+use rule step as summarise_authors_vectors with:
     input:
         stamp=stamps.once("paper.archive.agreement.summarise_vectors", not_run=pilot.no_vectors()),
         scores=[VECTOR_COSINES.format(space=s, corpus=c) for s, c in pilot.vectors()],
@@ -106,9 +103,10 @@ use rule local_step as summarise_authors_vectors with:
         summary=SUMMARY.format(name="authors_vectors"),
     log:
         f"{LOGS}/summarise/authors_vectors.log",
+    localrule: True
 
 
-use rule local_step as read_printed with:
+use rule step as read_printed with:
     input:
         stamp=stamps.once("paper.archive.printed.read"),
         indexes=ARCHIVED_SCORES,
@@ -116,3 +114,4 @@ use rule local_step as read_printed with:
         printed=PRINTED,
     log:
         f"{LOGS}/score/printed.log",
+    localrule: True

@@ -11,16 +11,7 @@ MIXTURES = [SUMMARY.format(name="mixtures")] if MIXERS else []
 MIXED_TITLES = [f"{RUN}/plans/mixed_titles.json"] if MIXERS and settings.reads_corpora else []
 
 
-def model_entries():
-    for name, space in SPACES.items():
-        yield Entry.of("Space", space, MODEL.format(space=name), name == settings.reference_space)
-    for name, method in STANDALONE.items():
-        yield Entry.of("Text method", method, METHOD_MODEL.format(method=name))
-    for name, judge in JUDGES.items():
-        yield Entry.of("Judge", judge, JUDGE_MODEL.format(judge=name))
-
-
-use rule local_step as describe_run with:
+use rule step as describe_run with:
     input:
         # An input from outside the summaries, so that a bundle carries the output.
         ATTRIBUTION,
@@ -38,11 +29,12 @@ use rule local_step as describe_run with:
         origins=SUMMARY.format(name="origins"),
     log:
         f"{LOGS}/summarise/origins.log",
+    localrule: True
 
 
 if MIXTURES:
 
-    use rule local_step as gather_mixtures with:
+    use rule step as gather_mixtures with:
         input:
             stamp=stamps.once("report.origins.gather_mixtures", labels=MIXERS),
             scores=DECODE_SCORES.format(scores="mixing/curves"),
@@ -50,11 +42,12 @@ if MIXTURES:
             mixtures=MIXTURES[0],
         log:
             f"{LOGS}/summarise/mixtures.log",
+        localrule: True
 
 
 if MIXED_TITLES:
 
-    use rule local_step as list_mixed_titles with:
+    use rule step as list_mixed_titles with:
         input:
             stamp=stamps.once("report.origins.list_titles"),
             selection=PAIRS,
@@ -62,9 +55,10 @@ if MIXED_TITLES:
             titles=MIXED_TITLES[0],
         log:
             f"{LOGS}/plan/mixed_titles.log",
+        localrule: True
 
 
-use rule local_step as render_report with:
+use rule step as render_report with:
     input:
         stamp=stamps.once(
             "report.render.render", tables=outline.TABLES, templates=outline.templates_digest()
@@ -80,3 +74,4 @@ use rule local_step as render_report with:
         **REPORT,
     log:
         f"{LOGS}/render/report.log",
+    localrule: True

@@ -7,7 +7,6 @@ from pathlib import Path
 from doc2lora_lab.runner import fork_server, run_lock
 from doc2lora_lab.runner.kept_config import freeze_config, keep_config
 from doc2lora_lab.runner.precisions import keep_precisions
-from doc2lora_lab.runner.status import Status
 from doc2lora_lab.runner.supervision import naming_a_full_disk
 from doc2lora_lab.scheduling import activity, slurm, slurm_internals, snakemake_graph
 from doc2lora_lab.scheduling.durations import Duration
@@ -20,11 +19,26 @@ def start():
     with naming_a_full_disk():
         run_lock.take_over(name, lambda: slurm.outwait(activity.slurm_jobs_left(name)))
         slurm.cancel_pending(activity.slurm_jobs_left(name))
-        keep_config(RUN, GIVEN.config_files, GIVEN.config_overrides, config)
+        if GIVEN.is_module:
+            # No file holds what was handed in, and the audit plans the run from files.
+            files = [freeze_config(Path(RUN, "stamps"), config)]
+        else:
+            files, frozen = GIVEN.config_files, freeze_config(run_lock.state_folder(name), config)
+            snakemake_internals.give_jobs_config(workflow, frozen)
+        keep_config(RUN, files, GIVEN.config_overrides, config)
         keep_precisions(Path(RUN), settings.device, where.on_cluster, where.requests_gpus)
-        frozen = freeze_config(run_lock.state_folder(name), config)
-        snakemake_internals.give_jobs_config(workflow, frozen)
         stamps.write()
+    snakemake_module.add_handlers(workflow, before_jobs, recorder.end)
+
+
+def before_jobs():
+    recorder.begin(snakemake_internals.planned_jobs(workflow))
+    snakemake_internals.listen(recorder)
+    if not GIVEN.is_module:
+        snakemake_internals.announce(workflow, stamps, lambda job: Duration(job, settings))
+    os.environ.update(directives.job_resources.environment())
+    fork_server.serve_this_process()
+    snakemake_internals.lift_default_rate_limit(workflow)
 
 
 def node_job(job):
@@ -40,7 +54,7 @@ if GIVEN.in_job:
     with exit_on_input_error():
         run_lock.join()
 elif GIVEN.is_controller:
-    snakemake_graph.follow_records(workflow, stamps, Status(Path(RUN)), start)
+    snakemake_graph.follow_records(workflow, Path(RUN), stamps, prefix, start)
     if local_gpus := JobResources(settings).local_gpus:
         snakemake_internals.limit_resource(workflow, LOCAL_GPU, local_gpus)
     if settings.cluster.max_gpu_jobs:
@@ -48,20 +62,3 @@ elif GIVEN.is_controller:
     slurm_internals.install(node_job)
 
 recorder = activity.Recorder(settings.name)
-
-
-onstart:
-    recorder.begin(snakemake_internals.planned_jobs(workflow))
-    snakemake_internals.listen(recorder)
-    snakemake_internals.announce(workflow, stamps, lambda job: Duration(job, settings))
-    os.environ.update(directives.job_resources.environment())
-    fork_server.serve_this_process()
-    snakemake_internals.lift_default_rate_limit(workflow)
-
-
-onsuccess:
-    recorder.end("finished")
-
-
-onerror:
-    recorder.end("failed")

@@ -39,14 +39,17 @@ def keep_config(
 
 def freeze_config(folder: Path, config: Mapping[str, Any]) -> Path:
     """A config file that no later edit changes. It is YAML, because JSON has no numbers as keys."""
-    write_text(path := folder / "config.yaml", yaml.safe_dump(_plain(config), sort_keys=False))
+    write_text(path := folder / "config.yaml", yaml.safe_dump(plain(config), sort_keys=False))
     return path
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """A copy that YAML can hold."""
+    if isinstance(value, Path):
+        return str(value)
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    return list(map(_plain, value)) if isinstance(value, list | tuple) else value
+        return {key: plain(item) for key, item in value.items()}
+    return list(map(plain, value)) if isinstance(value, list | tuple) else value
 
 
 def kept_commits(run: Path) -> dict[str, str]:

@@ -44,8 +44,9 @@ class PlannedJob(NamedTuple):
 class Stamps:
     """All the stamps of a run, collected while the rules are read."""
 
-    def __init__(self, folder: str) -> None:
-        self._folder = folder
+    def __init__(self, folder: str, prefix: str = "") -> None:
+        """`prefix` is what a Snakemake module puts before its jobs' paths."""
+        self._folder, self._prefix = folder, prefix
         self._texts: dict[str, str] = {}
 
     def once(self, step: str, /, *, track_code: bool = True, **settings: Any) -> str:
@@ -68,7 +69,31 @@ class Stamps:
         return list(self._texts)
 
     def text(self, path: str) -> str:
-        return self._texts[path]
+        return self._texts[path.removeprefix(self._prefix)]
+
+    def holds(self, path: str) -> bool:
+        return path.startswith(self._prefix) and path.removeprefix(self._prefix) in self._texts
+
+    def unprefixed(self, paths: Any) -> Any:
+        """A job's path, or a list of them, as its step knows it."""
+        if isinstance(paths, str):
+            return str(paths).removeprefix(self._prefix)
+        return list(map(self.unprefixed, paths))
+
+    def files_of(self, wildcards: Any, input: Any, output: Any) -> str:
+        """A job's named files and its wildcards, for the step to receive as arguments."""
+        named = {
+            p for _, paths in input.items() for p in ([paths] if isinstance(paths, str) else paths)
+        }
+        files = [*input.items(), *output.items()]
+        given = {
+            "files": {name: self.unprefixed(paths) for name, paths in files if name != "stamp"},
+            "wildcards": dict(wildcards.items()),
+            # For the record.
+            "outputs": list(output.keys()),
+            "unnamed": self.unprefixed(path for path in input if path not in named),
+        }
+        return json.dumps(given)
 
     def write(self) -> None:
         """Leave exactly these in the folder."""
@@ -89,19 +114,6 @@ class Stamps:
         path = f"{self._folder}/{step}-{hashlib.sha256(text.encode()).hexdigest()[:16]}.json"
         self._texts[path] = text
         return path
-
-
-def files_of(wildcards: Any, input: Any, output: Any) -> str:
-    """A job's named files and its wildcards, for the step to receive as arguments."""
-    files = {name: paths for name, paths in [*input.items(), *output.items()] if name != "stamp"}
-    named = {
-        p for _, paths in input.items() for p in ([paths] if isinstance(paths, str) else paths)
-    }
-    for_the_record = {
-        "outputs": list(output.keys()),
-        "unnamed": [path for path in input if path not in named],
-    }
-    return json.dumps({"files": files, "wildcards": dict(wildcards.items()), **for_the_record})
 
 
 @functools.cache

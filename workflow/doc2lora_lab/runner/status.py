@@ -4,7 +4,7 @@
 """
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import StrEnum
 from functools import cache
 from pathlib import Path
@@ -68,23 +68,21 @@ def changes(
             yield Change(State.STALE, f"it has changed since {made} was made from it", name)
 
 
-class Status:
-    """Of one run's jobs, when it starts."""
+def why_outdated(run: Path, jobs: Iterable[PlannedJob]) -> list[str]:
+    """For each of a run's jobs. It is empty for one that is current."""
+    checksums = cache(lambda path: cached_checksum(path) if path.exists() else None)
 
-    def __init__(self, run: Path) -> None:
-        self._run = run
-        self._checksums = cache(lambda path: cached_checksum(path) if path.exists() else None)
-
-    def why_outdated(self, job: PlannedJob) -> str:
-        """Empty if it is current."""
-        if (record := read_record(job.record_path(self._run))) is None:
+    def reason(job: PlannedJob) -> str:
+        if (record := read_record(job.record_path(run))) is None:
             return "no finished job has made its outputs"
-        found = list(changes(record, job, self._checksums))
+        found = list(changes(record, job, checksums))
         for change in found:
             # The job would find this download or scan there, and take it for sound.
-            if change.state == State.CORRUPT and not Path(change.path).is_relative_to(self._run):
+            if change.state == State.CORRUPT and not Path(change.path).is_relative_to(run):
                 raise DamageError(Path(change.path))
         return str(found[0]) if found else ""
+
+    return list(map(reason, jobs))
 
 
 def _other_stamp(record: Mapping[str, Any], stamp: Mapping[str, Any]) -> str:

@@ -7,10 +7,11 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from doc2lora_lab.runner.stamps import Stamps, files_of
+from doc2lora_lab.runner.stamps import Stamps
 from doc2lora_lab.scheduling.limits import no_limits, read_limits
 from doc2lora_lab.scheduling.resources import LOCAL_GPU, JobResources, Resource
 from doc2lora_lab.scheduling.snakemake_internals import command_line, submits_jobs
+from doc2lora_lab.scheduling.snakemake_module import Prefix
 from doc2lora_lab.scheduling.workloads import Workload, workload
 from doc2lora_lab.settings.run import Settings
 
@@ -26,9 +27,9 @@ _POOLING = "experiments.retrieval.pooling."
 
 
 class Directives:
-    def __init__(self, settings: Settings, stamps: Stamps, workflow: Any) -> None:
+    def __init__(self, settings: Settings, stamps: Stamps, prefix: Prefix, workflow: Any) -> None:
         self._settings, self._stamps, self._workflow = settings, stamps, workflow
-        self._given = command_line(workflow)
+        self._given, self._prefix = command_line(workflow), prefix
         self.early: set[str] = set()
         """The experiments whose decodes a long job waits for, such as a judge."""
 
@@ -63,10 +64,10 @@ class Directives:
         is_rivals = variant.startswith("adapted") and wildcards.get("space") != main
         return is_rivals or variant.startswith("early")
 
-    def resources(self) -> dict[str, Any]:
+    def resources(self, runs_model: bool = False) -> dict[str, Any]:
         def resource(name: str) -> Callable[[Any, Any, int], Resource]:
             def evaluate(wildcards: Any, input: Any, attempt: int) -> Resource:
-                load = _workload_of(self._stamps, wildcards, input)
+                load = self._workload(wildcards, input, runs_model)
                 return self.job_resources.resources(load, attempt).get(name)
 
             return evaluate
@@ -77,6 +78,11 @@ class Directives:
         used = JobResources(self._settings, on_cluster=True).resources(Workload(gpu=True), 1)
         names = [LOCAL_GPU, *(name for name, value in used.items() if value is not None)]
         return {name: resource(name) for name in names}
+
+    def _workload(self, wildcards: Any, input: Any, runs_model: bool) -> Workload:
+        times = tuple(path.stat().st_mtime_ns for path in map(Path, input) if path.exists())
+        stamp, files = self._stamps.text(input.stamp), self._stamps.files_of(wildcards, input, {})
+        return _latest(self._prefix, stamp, files, runs_model, times)
 
 
 def _allocation() -> dict[str, Resource]:
@@ -90,12 +96,15 @@ def _allocation() -> dict[str, Resource]:
     }
 
 
-def _workload_of(stamps: Stamps, wildcards: Any, input: Any) -> Workload:
-    times = tuple(path.stat().st_mtime_ns for path in map(Path, input) if path.exists())
-    return _latest(stamps.text(input.stamp), files_of(wildcards, input, {}), times)
-
-
 @lru_cache(maxsize=1)
-def _latest(stamp: str, files: str, times: tuple[int, ...]) -> Workload:
+def _latest(
+    prefix: Prefix, stamp: str, files: str, runs_model: bool, times: tuple[int, ...]
+) -> Workload:
     """Each of a job's resources asks in turn, and all must hear the same."""
-    return workload(json.loads(stamp), json.loads(files))
+    job = json.loads(stamp)
+    if runs_model != ("device" in job["settings"]):
+        raise LookupError(
+            f"If {job['step']} runs a model, make its rule from `model_step` and give it the "
+            "setting `device`. If not, do neither."
+        )
+    return prefix.call(workload, job, json.loads(files))

@@ -4,64 +4,85 @@ Snakemake has no documented way to be told so. Rules without a stamp keep its ow
 """
 
 from collections.abc import AsyncIterator, Callable, Iterator
+from pathlib import Path
 from typing import Any
 
-from snakemake.dag import DAG
 from snakemake.jobs import Reason
 
 from doc2lora_lab.errors import InputError, exit_on_input_error
 from doc2lora_lab.runner.stamps import PlannedJob, Stamps
-from doc2lora_lab.runner.status import Status
-from doc2lora_lab.scheduling.snakemake_internals import is_step, planned
+from doc2lora_lab.runner.status import why_outdated
+from doc2lora_lab.scheduling.snakemake_internals import command_line, is_step, planned
+from doc2lora_lab.scheduling.snakemake_module import Prefix
 
 
 def follow_records(
-    workflow: Any, stamps: Stamps, status: Status, start: Callable[[], None]
+    workflow: Any, run: Path, stamps: Stamps, prefix: Prefix, start: Callable[[], None]
 ) -> None:
     """`start` is called once the graph is built, if it is to be run. It must lock the run."""
 
-    class Graph(DAG):
+    prepare = workflow._prepare_dag
+    # Snakemake's own locks outlive a killed run, and its advice would remove every run's.
+    locking = {} if command_line(workflow).is_module else {"nolock": True}
+
+    def prepare_graph(*arguments: Any, **options: Any) -> None:
+        prepare(*arguments, **options | locking)
+        workflow.dag.__class__ = _graph(type(workflow.dag), run, stamps, prefix, start)
+
+    workflow._prepare_dag = prepare_graph
+
+
+def _graph(base: Any, run: Path, stamps: Stamps, prefix: Prefix, start: Callable[[], None]) -> type:
+    """`base` is Snakemake's graph, or that of an earlier import of this workflow."""
+
+    class Graph(base):
         async def collect_potential_dependencies(self, job: Any, **more: Any) -> AsyncIterator[Any]:
             # No rule makes a stamp: `start` writes them.
             async for found in super().collect_potential_dependencies(job, **more):
-                if found.file != job.input.get("stamp"):
+                if not stamps.holds(found.file):
                     yield found
 
         async def incomplete_files(self) -> list[Any]:
             # A step that was killed has no record, which is reason enough to repeat it.
-            steps = {path for job in self.jobs if is_step(job) for path in job.output}
+            steps = {path for job in self.jobs if is_step(job, stamps) for path in job.output}
             return [path for path in await super().incomplete_files() if path not in steps]
 
         async def check_incomplete(self) -> None:
             """Snakemake calls it between building the graph and choosing the jobs to run."""
             await super().check_incomplete()
-            with exit_on_input_error():
-                if workflow.executor_plugin and not workflow.dryrun:
+            if self.workflow.executor_plugin and not self.workflow.dryrun:
+                with exit_on_input_error(), prefix.entered():
                     start()
-                for job in filter(is_step, self.jobs):
-                    if job.rule not in self.forcerules:
-                        self._judge(job, planned(job, stamps))
 
-        def _judge(self, job: Any, step: PlannedJob) -> None:
+        async def update_needrun(self, **options: Any) -> None:
+            """Also after a checkpoint of the user's, which may add steps to the graph."""
+            steps = {
+                job: planned(job, stamps)
+                for job in self.jobs
+                if is_step(job, stamps)
+                and job.rule not in self.forcerules
+                and not isinstance(self.reason(job), _RecordedReason)
+            }
+            with exit_on_input_error():
+                reasons = prefix.call(why_outdated, run, list(steps.values()))
+                for (job, step), why in zip(steps.items(), reasons, strict=True):
+                    Graph._give_reason(self, job, step, why)
+            await super().update_needrun(**options)
+
+        def _give_reason(self, job: Any, step: PlannedJob, why: str) -> None:
             makers = self.dependencies[job]
             # Snakemake falls back on a file that is there, if its rule's own inputs cannot be had.
-            for path in set(step.inputs).difference(*makers.values()):
-                if any(rule.is_producer(path) for rule in self.rules):
+            for path in set(job.input).difference(*makers.values()):
+                is_ours = Path(stamps.unprefixed(path)).is_relative_to(run)
+                if is_ours and any(rule.is_producer(path) for rule in self.rules):
                     raise InputError(
                         f"{path} may be outdated, and cannot be made with this config."
                     )
-            self._reason[job] = reason = _RecordedReason(status.why_outdated(step))
-            while makers and step.ignores_inputs and not reason:
+            self._reason[job] = _RecordedReason(why)
+            while makers and step.ignores_inputs and not why:
                 del self.depending[makers.popitem()[0]][job]
 
-    prepare = workflow._prepare_dag
-
-    def prepare_graph(*arguments: Any, **options: Any) -> None:
-        # Snakemake's own locks outlive a killed run, and its advice would remove every run's.
-        prepare(*arguments, **options | {"nolock": True})
-        workflow.dag.__class__ = Graph
-
-    workflow._prepare_dag = prepare_graph
+    return Graph
 
 
 class _RecordedReason(Reason):

@@ -1,5 +1,5 @@
-"""With snakemake_graph.py, all that reaches past Snakemake's documented interface. Each function
-has a test, and pyproject.toml admits only the releases that those tests have passed on.
+"""With the other snakemake_*.py, all that reaches past Snakemake's documented interface. Each
+function has a test, and pyproject.toml admits only the releases that those tests have passed on.
 """
 
 import contextlib
@@ -7,6 +7,7 @@ import functools
 import io
 import json
 import logging
+import re
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -16,7 +17,7 @@ from typing import Any, NamedTuple
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.resources import PACKAGE, workflow_root
 from doc2lora_lab.runner.node import NodeJob
-from doc2lora_lab.runner.stamps import PlannedJob, Stamps, files_of
+from doc2lora_lab.runner.stamps import PlannedJob, Stamps
 from doc2lora_lab.runner.supervision import GPU_ONLY
 from doc2lora_lab.store.code import code_digest
 
@@ -31,16 +32,19 @@ class CommandLine(NamedTuple):
     """Whether this is the Snakemake that the user started."""
     in_job: bool
     """Whether it runs inside a job, on a compute node."""
+    is_module: bool
+    """Whether another Snakefile imports this one. The config files and overrides are then its."""
 
 
 def command_line(workflow: Any) -> CommandLine:
-    options = workflow.resource_settings
+    options, is_module = workflow.resource_settings, not workflow.modifier.is_main_snakefile()
     return CommandLine(
-        list(workflow.overwrite_configfiles),
-        workflow.config_settings.config,
+        [] if is_module else list(workflow.overwrite_configfiles),
+        {} if is_module else workflow.config_settings.config,
         options.cores or options.local_cores or 1,
         workflow.is_main_process,
         workflow.remote_exec,
+        is_module,
     )
 
 
@@ -58,24 +62,14 @@ def limit_resource(workflow: Any, name: str, amount: int) -> None:
         workflow.register_resource(name, amount)
 
 
-def prefer_rule(workflow: Any, name: str) -> None:
-    """To every other rule, as a `ruleorder` for each would."""
-    for other in workflow.rules:
-        workflow.ruleorder(name, other.name)
-
-
-@functools.cache
-def let_rules_inherit_localrule() -> None:
-    """`use rule ... with:` overwrites `localrule` with its default, unlike other directives."""
-    from snakemake.ruleinfo import RuleInfo
-
-    initialise = RuleInfo.__init__
-
-    def leaving_it_unset(self: Any, *arguments: Any, **more: Any) -> None:
-        initialise(self, *arguments, **more)
-        self.localrule = None
-
-    RuleInfo.__init__ = leaving_it_unset
+def prefer_rules(workflow: Any, pattern: str) -> None:
+    """Those of such names to this workflow's other rules, as a `ruleorder` for each would."""
+    # By their names in this workflow, which a `module` may change or leave out.
+    own = workflow.modifier.rule_proxies._rules
+    names = [name for name in own if workflow.is_rule(workflow.modifier.modify_rulename(name))]
+    for name in filter(re.compile(pattern).fullmatch, names):
+        for other in names:
+            workflow.ruleorder(name, other)
 
 
 def lift_default_rate_limit(workflow: Any) -> None:
@@ -96,7 +90,7 @@ def announce(workflow: Any, stamps: Stamps, duration: Callable[[PlannedJob], Any
     """Logs, for `doc2lora-lab run` to show, how to learn the seconds of each job that is to run."""
     from snakemake.logging import logger
 
-    steps = (job for job in workflow.dag.needrun_jobs() if is_step(job))
+    steps = (job for job in workflow.dag.needrun_jobs() if is_step(job, stamps))
     expected = {
         job.jobid: functools.partial(duration(planned(job, stamps)).seconds, job.threads)
         for job in steps
@@ -131,17 +125,17 @@ def give_jobs_config(workflow: Any, file: Path) -> None:
     workflow.config_settings.configfiles = [file.absolute()]
 
 
-def is_step(job: Any) -> bool:
-    return bool(job.input.get("stamp"))
+def is_step(job: Any, stamps: Stamps) -> bool:
+    return stamps.holds(str(job.input.get("stamp")))
 
 
 def planned(job: Any, stamps: Stamps) -> PlannedJob:
     inputs = [path for path in job.input if path != job.input.stamp]
     return PlannedJob(
         json.loads(stamps.text(job.input.stamp)),
-        json.loads(files_of(job.wildcards, job.input, job.output)),
-        list(map(str, inputs)),
-        list(map(str, job.output)),
+        json.loads(stamps.files_of(job.wildcards, job.input, job.output)),
+        stamps.unprefixed(inputs),
+        stamps.unprefixed(job.output),
         bool(inputs) and all(path.is_ancient for path in inputs),
     )
 
@@ -154,7 +148,7 @@ def node_job(
         workflow.remote_execution_settings.precommand
         or workflow.deployment_settings.deployment_method
     )
-    if is_wrapped or job.is_group() or not is_step(job):
+    if is_wrapped or job.is_group() or not is_step(job, stamps):
         return None
     stamp = json.loads(stamps.text(job.input.stamp))
     module = f"{PACKAGE.name}.{stamp['step'].rpartition('.')[0]}"
@@ -195,7 +189,8 @@ def dry_run(files: Sequence[Path], targets: Sequence[str] = ()) -> list[PlannedJ
 
 
 def _steps(workflow: Any, jobs: Iterable[Any]) -> list[PlannedJob]:
-    return [planned(job, workflow.globals["stamps"]) for job in jobs if is_step(job)]
+    stamps = workflow.globals["stamps"]
+    return [planned(job, stamps) for job in jobs if is_step(job, stamps)]
 
 
 @contextlib.contextmanager

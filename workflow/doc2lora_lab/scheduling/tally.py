@@ -15,7 +15,11 @@ _STAGES = {
     "Benchmark": r"sample_units|import_benchmarks|score|score_control",
     "Decode": r"select_pairs|plan_.*|generate.*|collect_generations",
     "Judge": r"assess|ask_.*|score_.*",
-    "Tabulate": r".*",
+    "Tabulate": (
+        r"(summarise|render|draw|import|compare|audit)_.*|keep_recipes|rescore_published"
+        r"|check_claims|refuse_drift|describe_run|gather_mixtures|list_mixed_titles"
+    ),
+    "Other": r".*",
 }
 _TRUST = 30.0
 """The expected seconds of work after which the run's own pace counts as much as the estimate."""

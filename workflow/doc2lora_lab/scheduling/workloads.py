@@ -64,7 +64,7 @@ def workload(stamp: Mapping[str, Any], given: Mapping[str, Any]) -> Workload:
     arguments = given["wildcards"] | stamp["settings"] | given["files"]
     try:
         if may_need_gpu(stamp):
-            return _call(_ESTIMATES[stamp["step"]], arguments)
+            return _call(_ESTIMATES.get(stamp["step"], _any_model), arguments)
         if stamp["step"] in _CPU_ESTIMATES:
             return _call(_CPU_ESTIMATES[stamp["step"]], arguments)
         return _reading_tables(given)
@@ -74,7 +74,8 @@ def workload(stamp: Mapping[str, Any], given: Mapping[str, Any]) -> Workload:
 
 
 def may_need_gpu(stamp: Mapping[str, Any]) -> bool:
-    return stamp["step"] in _ESTIMATES and _call(_uses_device, stamp["settings"])
+    """A rule that is made from `model_step` has the setting `device`, and no other has."""
+    return "device" in stamp["settings"] and _call(_uses_device, stamp["settings"])
 
 
 def stored_megabytes(embedding: Embedding, papers: float) -> float:
@@ -261,7 +262,7 @@ def _gigabytes(release: Path) -> float:
     return sum(part.size for part in read_snapshot(release).parts) / 1e9
 
 
-def _hypernetwork() -> Workload:
+def _any_model() -> Workload:
     return Workload(True, 16_000, 240)
 
 
@@ -272,10 +273,8 @@ _ESTIMATES: dict[str, Callable[..., Workload]] = {
     "stages.generate.generate": _generate,
     "stages.assess.assess": _assess,
     "stages.judge.ask_model": _ask_model,
-    "experiments.d2l_small.training.train": _hypernetwork,
-    "experiments.d2l_small.training.evaluate": _hypernetwork,
 }
-"""By step: all those that compute with torch."""
+"""For steps that can tell from the store what they have left. Any other always gets its GPU."""
 
 
 _CPU_ESTIMATES: dict[str, Callable[..., Workload]] = {

@@ -38,6 +38,9 @@ class DamageError(InputError):
         )
         self.folder = folder
 
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return DamageError, (self.folder,)
+
 
 @dataclass(frozen=True)
 class Artefact:

@@ -48,7 +48,7 @@ if actpatch.node_methods:
         log:
             f"{LOGS}/plan/actpatch_nodes.log",
 
-    use rule local_step as score_actpatch_nodes with:
+    use rule step as score_actpatch_nodes with:
         input:
             stamp=stamps.once(
                 "experiments.shared.nodes.scores.score_overlap", context=actpatch.context()
@@ -58,6 +58,7 @@ if actpatch.node_methods:
             scores=DECODE_SCORES.format(scores="actpatch_nodes/overlap"),
         log:
             f"{LOGS}/score/actpatch_nodes.log",
+        localrule: True
 
 
 if actpatch.nulls():
@@ -77,7 +78,7 @@ if actpatch.nulls():
 
 if actpatch.is_judged:
 
-    use rule local_step as ask_actpatch_nodes with:
+    use rule step as ask_actpatch_nodes with:
         input:
             stamp=stamps.once(
                 "experiments.actpatch.requests.ask",
@@ -89,8 +90,9 @@ if actpatch.is_judged:
             questions=QUESTIONS.format(name="actpatch"),
         log:
             f"{LOGS}/questions/actpatch.log",
+        localrule: True
 
-    use rule local_step as score_actpatch_verdicts with:
+    use rule step as score_actpatch_verdicts with:
         input:
             stamp=stamps.once("experiments.shared.nodes.scores.score_round_robin"),
             generations=PATCHED_LABELS,
@@ -99,9 +101,10 @@ if actpatch.is_judged:
             scores=DECODE_SCORES.format(scores="actpatch_verdicts/decisions"),
         log:
             f"{LOGS}/score/actpatch_verdicts.log",
+        localrule: True
 
 
-use rule local_step as summarise_actpatch with:
+use rule step as summarise_actpatch with:
     input:
         stamp=stamps.once(
             "experiments.actpatch.tables.summarise",
@@ -113,9 +116,10 @@ use rule local_step as summarise_actpatch with:
         summary=SUMMARY.format(name="actpatch"),
     log:
         f"{LOGS}/summarise/actpatch.log",
+    localrule: True
 
 
-use rule local_step as summarise_actpatch_sweep with:
+use rule step as summarise_actpatch_sweep with:
     input:
         stamp=stamps.once(
             "experiments.actpatch.tables.summarise_sweep", context=actpatch.sweep_context()
@@ -125,3 +129,4 @@ use rule local_step as summarise_actpatch_sweep with:
         summary=SUMMARY.format(name="actpatch_sweep"),
     log:
         f"{LOGS}/summarise/actpatch_sweep.log",
+    localrule: True

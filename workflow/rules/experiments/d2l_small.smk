@@ -9,7 +9,7 @@ TRAINED = f"{RUN}/hypernetwork/d2l-small.safetensors"
 EVALUATION = f"{RUN}/hypernetwork/evaluation.json"
 
 
-use rule local_step as fetch_hypernetwork_models with:
+use rule step as fetch_hypernetwork_models with:
     input:
         stamp=stamps.once(
             "experiments.d2l_small.training.fetch_models",
@@ -20,10 +20,11 @@ use rule local_step as fetch_hypernetwork_models with:
         record=TRAINING_MODELS,
     log:
         f"{LOGS}/fetch_hypernetwork_models.log",
+    localrule: True
 
 
 # It takes hours, so only a change of its settings repeats it.
-use rule step as train_hypernetwork with:
+use rule model_step as train_hypernetwork with:
     input:
         ancient(TRAINING_MODELS),
         stamp=stamps.once(
@@ -41,7 +42,7 @@ use rule step as train_hypernetwork with:
     threads: directives.threads(side_by_side=1)
 
 
-use rule step as evaluate_hypernetwork with:
+use rule model_step as evaluate_hypernetwork with:
     input:
         stamp=stamps.once(
             "experiments.d2l_small.training.evaluate",

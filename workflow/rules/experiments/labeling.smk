@@ -28,7 +28,7 @@ use rule step as plan_labels with:
         f"{LOGS}/plan/labeling.log",
 
 
-use rule local_step as plan_walk with:
+use rule step as plan_walk with:
     input:
         stamp=stamps.once(
             "experiments.labeling.requests.plan_walk",
@@ -40,11 +40,12 @@ use rule local_step as plan_walk with:
         plan=directory(PLAN.format(experiment="walk")),
     log:
         f"{LOGS}/plan/walk.log",
+    localrule: True
 
 
 if labeling.runs("round_robin"):
 
-    use rule local_step as ask_round_robin with:
+    use rule step as ask_round_robin with:
         input:
             stamp=stamps.once(
                 "experiments.labeling.requests.ask_round_robin",
@@ -56,6 +57,7 @@ if labeling.runs("round_robin"):
             questions=QUESTIONS.format(name="round_robin"),
         log:
             f"{LOGS}/questions/round_robin.log",
+        localrule: True
 
 
 if labeling.runs("incoherent"):
@@ -95,23 +97,6 @@ if labeling.runs("incoherent"):
             f"{LOGS}/questions/incoherent.log",
 
 
-def label_score_inputs(wildcards):
-    """Scores that cannot be had need no input, and are an empty table."""
-    if not labeling.runs(wildcards.name):
-        return {}
-    if wildcards.name == "similarity":
-        return {"generations": LABELS, "assessment": ASSESSMENT.format(experiment="labeling")}
-    if wildcards.name == "round_robin":
-        return {"generations": LABELS, "verdicts": verdicts_of("round_robin")}
-    if wildcards.name == "incoherent":
-        generations = GENERATIONS.format(experiment="incoherent")
-        return {"generations": generations, "verdicts": verdicts_of("incoherent")}
-    if wildcards.name == "length":
-        embeddings = embeddings_of(labeling.main_space, labeling.corpus)
-        return {"generations": LABELS, "corpus": NODE_CORPUS, "embeddings": embeddings}
-    return {"generations": LABELS}
-
-
 SCORE_STAMPS = {name: stamps.once(step, **job) for name, (step, job) in labeling.scorings().items()}
 
 
@@ -127,7 +112,7 @@ use rule step as score_labels with:
         name=one_of(SCORE_STAMPS),
 
 
-use rule local_step as summarise_labels with:
+use rule step as summarise_labels with:
     input:
         stamp=stamps.each(
             "experiments.labeling.tables.summarise",
@@ -144,9 +129,10 @@ use rule local_step as summarise_labels with:
         f"{LOGS}/summarise/{{name}}.log",
     wildcard_constraints:
         name=one_of(SCORES_BY_TABLE),
+    localrule: True
 
 
-use rule local_step as summarise_walk with:
+use rule step as summarise_walk with:
     input:
         stamp=stamps.once("experiments.labeling.tables.summarise_walk", **walk.summaries),
         generations=GENERATIONS.format(experiment="walk"),
@@ -156,9 +142,10 @@ use rule local_step as summarise_walk with:
         figure1d=SUMMARY.format(name="figure1d"),
     log:
         f"{LOGS}/summarise/walk.log",
+    localrule: True
 
 
-use rule local_step as draw_figure1 with:
+use rule step as draw_figure1 with:
     input:
         stamp=stamps.once(
             "experiments.labeling.figure.draw",
@@ -170,3 +157,4 @@ use rule local_step as draw_figure1 with:
         files=figure_files("figure1"),
     log:
         f"{LOGS}/render/figure1.log",
+    localrule: True

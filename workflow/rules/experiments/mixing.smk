@@ -7,7 +7,7 @@ mixing = MixingJobs(settings)
 if mixing.methods:
     generate_with("mixing", mixing.methods, settings.mixing.jobs)
 
-    use rule local_step as plan_mixing with:
+    use rule step as plan_mixing with:
         input:
             stamp=stamps.once("experiments.mixing.requests.plan", **mixing.requests()),
             selection=PAIRS,
@@ -15,8 +15,9 @@ if mixing.methods:
             plan=directory(PLAN.format(experiment="mixing")),
         log:
             f"{LOGS}/plan/mixing.log",
+        localrule: True
 
-    use rule local_step as score_mixing with:
+    use rule step as score_mixing with:
         input:
             **assessed("mixing"),
             stamp=stamps.once(
@@ -26,9 +27,10 @@ if mixing.methods:
             curves=DECODE_SCORES.format(scores="mixing/curves"),
         log:
             f"{LOGS}/score/mixing.log",
+        localrule: True
 
 
-use rule local_step as summarise_mixing with:
+use rule step as summarise_mixing with:
     input:
         stamp=stamps.each("experiments.mixing.tables.summarise", "name", mixing.summaries()),
         scores=expand(DECODE_SCORES, scores=mixing.scores()),
@@ -38,3 +40,4 @@ use rule local_step as summarise_mixing with:
         f"{LOGS}/summarise/{{name}}.log",
     wildcard_constraints:
         name=one_of(mixing.summaries()),
+    localrule: True

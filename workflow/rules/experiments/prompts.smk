@@ -21,7 +21,7 @@ if prompt_points.methods:
         log:
             f"{LOGS}/plan/prompts.log",
 
-    use rule local_step as score_prompts with:
+    use rule step as score_prompts with:
         input:
             **assessed("prompts"),
             stamp=stamps.once("experiments.prompts.scores.score_points"),
@@ -29,12 +29,13 @@ if prompt_points.methods:
             points=DECODE_SCORES.format(scores="prompts/prompt_points"),
         log:
             f"{LOGS}/score/prompts.log",
+        localrule: True
 
 
 if prompt_curves.methods:
     generate_with("paraphrases", prompt_curves.methods, settings.prompts.jobs)
 
-    use rule local_step as plan_paraphrases with:
+    use rule step as plan_paraphrases with:
         input:
             stamp=stamps.once(
                 "experiments.prompts.requests.plan_curves", **prompt_curves.requests()
@@ -44,8 +45,9 @@ if prompt_curves.methods:
             plan=directory(PLAN.format(experiment="paraphrases")),
         log:
             f"{LOGS}/plan/paraphrases.log",
+        localrule: True
 
-    use rule local_step as score_paraphrases with:
+    use rule step as score_paraphrases with:
         input:
             **assessed("paraphrases"),
             stamp=stamps.once(
@@ -57,9 +59,10 @@ if prompt_curves.methods:
             points=DECODE_SCORES.format(scores="paraphrases/curve_points"),
         log:
             f"{LOGS}/score/paraphrases.log",
+        localrule: True
 
 
-use rule local_step as summarise_prompt_points with:
+use rule step as summarise_prompt_points with:
     input:
         stamp=stamps.each("experiments.prompts.tables.summarise", "name", prompt_points.summaries()),
         scores=expand(DECODE_SCORES, scores=prompt_points.scores()),
@@ -69,9 +72,10 @@ use rule local_step as summarise_prompt_points with:
         f"{LOGS}/summarise/{{name}}.log",
     wildcard_constraints:
         name=one_of(prompt_points.summaries()),
+    localrule: True
 
 
-use rule local_step as summarise_prompt_curves with:
+use rule step as summarise_prompt_curves with:
     input:
         stamp=stamps.each("experiments.prompts.tables.summarise", "name", prompt_curves.summaries()),
         scores=expand(DECODE_SCORES, scores=prompt_curves.scores()),
@@ -81,9 +85,10 @@ use rule local_step as summarise_prompt_curves with:
         f"{LOGS}/summarise/{{name}}.log",
     wildcard_constraints:
         name=one_of(prompt_curves.summaries()),
+    localrule: True
 
 
-use rule local_step as draw_figure2 with:
+use rule step as draw_figure2 with:
     input:
         stamp=stamps.once("experiments.prompts.figure.draw", colours=settings.colours()),
         summaries=panels_of("figure2"),
@@ -91,3 +96,4 @@ use rule local_step as draw_figure2 with:
         files=figure_files("figure2"),
     log:
         f"{LOGS}/render/figure2.log",
+    localrule: True

@@ -7,7 +7,7 @@ recipe_jobs = RecipeJobs(settings)
 if recipe_jobs.methods:
     generate_with("recipes", recipe_jobs.methods, on_corpus=False)
 
-    use rule local_step as plan_recipes with:
+    use rule step as plan_recipes with:
         input:
             stamp=stamps.once("experiments.recipes.requests.plan", **recipe_jobs.requests()),
             documents=recipe_jobs.documents,
@@ -15,8 +15,9 @@ if recipe_jobs.methods:
             plan=directory(PLAN.format(experiment="recipes")),
         log:
             f"{LOGS}/plan/recipes.log",
+        localrule: True
 
-    use rule local_step as keep_recipes with:
+    use rule step as keep_recipes with:
         input:
             stamp=stamps.once("experiments.recipes.scores.keep"),
             plan=PLAN.format(experiment="recipes"),
@@ -25,9 +26,10 @@ if recipe_jobs.methods:
             recipes=DECODE_SCORES.format(scores="recipes/recipes"),
         log:
             f"{LOGS}/score/recipes.log",
+        localrule: True
 
 
-use rule local_step as summarise_recipes with:
+use rule step as summarise_recipes with:
     input:
         stamp=stamps.once("experiments.recipes.tables.summarise", context=recipe_jobs.context()),
         scores=expand(DECODE_SCORES, scores=["recipes/recipes"] if recipe_jobs.methods else []),
@@ -35,3 +37,4 @@ use rule local_step as summarise_recipes with:
         summary=SUMMARY.format(name="recipes"),
     log:
         f"{LOGS}/summarise/recipes.log",
+    localrule: True

@@ -11,23 +11,6 @@ BENCHMARKED = [name for name, corpus in CORPORA.items() if corpus.benchmark_task
 TRAINING = [embedding.training_corpus] if embedding.training_corpus in CORPORA else []
 
 
-def tuples_to_leave_out(wildcards):
-    wanted = retrieval.suite.unseen or retrieval.suite.held_out
-    return tuples_of("adapted") if wanted and wildcards.corpus == embedding.training_corpus else []
-
-
-def transforms_to_score(wildcards):
-    variants = (
-        [] if wildcards.variant == "raw" else embedding.seeds_of(wildcards.space, wildcards.variant)
-    )
-    return expand(TRANSFORM, space=wildcards.space, variant=variants)
-
-
-def scores_for(wildcards):
-    pairs = retrieval.scores_for(wildcards.name)
-    return [SCORES.format(corpus=corpus, **method._asdict()) for corpus, method in pairs]
-
-
 use rule step as sample_units with:
     input:
         stamp=stamps.each("experiments.retrieval.units.sample", "corpus", retrieval.samples()),
@@ -39,7 +22,7 @@ use rule step as sample_units with:
         f"{LOGS}/sample_units/{{corpus}}.log",
 
 
-use rule model_step as score with:
+use rule step as score with:
     input:
         stamp=stamps.each(
             "experiments.retrieval.scores.score",
@@ -57,6 +40,7 @@ use rule model_step as score with:
         scores=directory(SCORES),
     log:
         f"{LOGS}/score/{{corpus}}.{{space}}.{{variant}}.log",
+    threads: directives.threads(side_by_side=2)
 
 
 use rule step as score_control with:
@@ -70,7 +54,7 @@ use rule step as score_control with:
         f"{LOGS}/score/{{corpus}}.{{control}}.log",
 
 
-use rule local_step as summarise_benchmarks with:
+use rule step as summarise_benchmarks with:
     input:
         stamp=stamps.once("experiments.retrieval.tables.summarise", suite=retrieval.suite),
         scores=scores_for,
@@ -80,6 +64,7 @@ use rule local_step as summarise_benchmarks with:
         f"{LOGS}/summarise/{{name}}.log",
     wildcard_constraints:
         name=one_of(retrieval.suite.grids()),
+    localrule: True
 
 
 use rule step as audit_overlap with:
@@ -120,7 +105,7 @@ use rule model_step as compare_pooling with:
         f"{LOGS}/compare_pooling/{{space}}.{{corpus}}.log",
 
 
-use rule local_step as summarise_pooling with:
+use rule step as summarise_pooling with:
     input:
         stamp=stamps.once(
             "experiments.retrieval.pooling.summarise",
@@ -131,9 +116,10 @@ use rule local_step as summarise_pooling with:
         summary=SUMMARY.format(name="pooling"),
     log:
         f"{LOGS}/summarise/pooling.log",
+    localrule: True
 
 
-use rule local_step as draw_figure3 with:
+use rule step as draw_figure3 with:
     input:
         stamp=stamps.once("experiments.retrieval.figure.draw", colours=settings.colours()),
         summaries=panels_of("figure3"),
@@ -141,3 +127,4 @@ use rule local_step as draw_figure3 with:
         files=figure_files("figure3"),
     log:
         f"{LOGS}/render/figure3.log",
+    localrule: True

@@ -11,12 +11,6 @@ PAIR_CORPUS = CORPUS.format(corpus=pairs.corpus)
 PAIRS = f"{RUN}/plans/pairs.json"
 
 
-def central_members(builders):
-    """The vectors in which a node's central papers are found, if any of these methods reads them."""
-    is_needed = picks_central(builders) and not nodes.is_chosen
-    return embeddings_of(settings.reference_space, nodes.corpus) if is_needed else []
-
-
 if not pairs.selection_obstacle():
 
     use rule step as select_pairs with:

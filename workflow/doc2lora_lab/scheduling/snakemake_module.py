@@ -1,0 +1,85 @@
+"""What another Snakefile's `module` needs beyond Snakemake's documented interface."""
+
+import contextlib
+import multiprocessing
+import os
+import shlex
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Prefix:
+    """A module's `prefix:`, which is this workflow's working directory, as `--workdir` is.
+
+    Snakemake puts it before the rules' paths. Steps, records and the config know nothing of it.
+    """
+
+    def __init__(self, workflow: Any) -> None:
+        modifier = workflow.modifier.path_modifier
+        modified = modifier.replace_prefix
+        self.path: str = modified("")
+        """Empty, or with a slash at its end."""
+        while modifier:
+            if modifier.modifies_prefixes:
+                raise SystemExit("Error: Use `prefix:` for this module, not `replace_prefix:`.")
+            modifier = modifier.inner_modifier
+        # Snakemake would leave ../papers.csv as it is, and look for another file than the step.
+        workflow.modifier.path_modifier.replace_prefix = lambda path, property=None: (
+            self.path + path if self.path and path.startswith("..") else modified(path, property)
+        )
+        self._outside, self.folder = Path.cwd(), Path(self.path).absolute()
+
+    def enter(self) -> None:
+        """While the rules are read. Once jobs run, a change of folder would reach their threads."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        os.chdir(self.folder)
+
+    def leave(self) -> None:
+        os.chdir(self._outside)
+
+    def entered(self) -> contextlib.AbstractContextManager[None]:
+        """For what is done before the first job."""
+        return contextlib.chdir(self.folder)
+
+    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        """In the folder, at any time."""
+        if not self.path:
+            return function(*arguments)
+        return self._worker.submit(function, *arguments).result()
+
+    def python(self) -> str:
+        """The shell's words that start this Python in the folder."""
+        start = shlex.quote(sys.executable)
+        return f"cd {shlex.quote(self.path)} && {start}" if self.path else start
+
+    @cached_property
+    def _worker(self) -> ProcessPoolExecutor:
+        return ProcessPoolExecutor(
+            1, multiprocessing.get_context("spawn"), _work_in, (self.folder,)
+        )
+
+
+def _work_in(folder: Path) -> None:
+    def end_with(parent: Any) -> None:
+        parent.join()
+        os._exit(0)
+
+    os.chdir(folder)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with, args=[multiprocessing.parent_process()], daemon=True).start()
+
+
+def add_handlers(workflow: Any, begin: Callable[[], None], end: Callable[[Any], None]) -> None:
+    """Beside the main Snakefile's, once that is read. Snakemake ignores a module's `onstart`."""
+    onstart, onsuccess, onerror = workflow._onstart, workflow._onsuccess, workflow._onerror
+    workflow._onstart = lambda log: (begin(), onstart(log))
+    workflow._onsuccess = lambda log: (end("finished"), onsuccess(log))
+    workflow._onerror = lambda log: (end("failed"), onerror(log))
