@@ -5,14 +5,20 @@ import os
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.metrics import f1_score
 from support.counting_space import logged
 from support.small_run import TARGETS, audit_files, command, findings, products, shards
 
-from doc2lora_lab.audit import files
+from doc2lora_lab.audit import files, runs
+from doc2lora_lab.audit import trace as tracing
 from doc2lora_lab.audit.runs import Job
+from doc2lora_lab.audit.settings import read_kept
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.runner import run_lock
+from doc2lora_lab.runner.kept_config import leaves
+from doc2lora_lab.settings.loading import load_settings
 from doc2lora_lab.settings.models.spaces import CustomSpace
 from doc2lora_lab.store import leases
 from doc2lora_lab.store.files import digest_of, read_json, sha256_of, write_json
@@ -282,7 +288,7 @@ def test_a_table_traces_back_to_all_that_it_rests_on(small):
     trace = json.loads(command("audit", small.path(""), "--trace", "table2", "--json").stdout)
     raw = ["letters.py", "papers.csv", "weights.bin"]
     assert trace["raw_files"] == {name: sha256_of(small.folder / name) for name in raw}
-    assert ["stages.fit.fit", "recipe.seed", 7] in trace["seeds"]
+    assert ["stages.fit.fit", "transform.seed", 7] in trace["seeds"]
     assert "letters: weights.bin" in trace["models"]
     assert trace["jobs"][0]["step"] == "stages.render.table"
     stored = {small.folder / path for job in trace["jobs"] for path in job["stored"]}
@@ -291,6 +297,35 @@ def test_a_table_traces_back_to_all_that_it_rests_on(small):
     assert "mock: mock" in command("audit", small.path(""), "--trace", "table5.csv").stdout
     with pytest.raises(InputError, match="Did you mean table2"):
         command("audit", small.path(""), "--trace", "tabel2")
+
+
+def test_a_cell_can_be_computed_again_from_the_file_that_its_trace_names(small):
+    asked = ["audit", small.path(""), "--trace", "table2", "--row", "topic", "--column"]
+    trace = json.loads(command(*asked, "Titles", "--json").stdout)
+    (scores,) = trace["scores"]
+    topic, predicted = pd.read_parquet(small.folder / scores["file"])[
+        ["topic", "predicted"]
+    ].T.values
+    assert {"topic", "predicted"} <= set(scores["columns"])
+    assert f1_score(topic, predicted, average="macro") == pytest.approx(trace["cell"]["value"])
+    assert trace["cell"]["value"] == pytest.approx(
+        small.values("table2").at["Topic: papers", "titles"]
+    )
+    assert trace["entries"] == ["corpora.papers", "spaces.titles"]
+    assert trace["releases"][0].split()[:2] == command("--version").stdout.split()[:2]
+    assert "  transform.seed: 7" in command(*asked, "letters + g").stdout
+    with pytest.raises(InputError, match=r"No column matches 'word'\. Choose from: 'letters', "):
+        command(*asked, "word")
+    with pytest.raises(InputError, match="all of --trace TABLE, --row and --column"):
+        command(*asked[:-1])
+
+
+def test_every_seed_is_traced_by_its_key_in_the_config(tiny):
+    with runs.opened(tiny.path("")) as run:
+        seeds, config = tracing.trace(run, "report")["seeds"], read_kept(run)["config"]
+    settings = dict(leaves(load_settings(config).model_dump()))
+    assert len({key for _, key, _ in seeds}) >= 7
+    assert all(settings[key] in (value, None) for _, key, value in seeds), seeds
 
 
 def test_a_folder_without_a_run_is_refused(tmp_path):

@@ -4,18 +4,20 @@ import hashlib
 import io
 import json
 import re
+import shlex
 import zipfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 from support.reports import Page
-from support.runs import Run
+from support.runs import Run, write_config
 from support.small_run import SECRET, audit_files, command, findings, products
 
 from doc2lora_lab.audit import unpacking
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.runner.bundled import bundled_files, shareable
+from doc2lora_lab.runner.bundled import bundled_files, shareable, without_folders
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +65,8 @@ def test_every_table_and_figure_of_the_paper_rebuilds_byte_for_byte(tiny, tmp_pa
     assert rebuilt.pairs == whole.pairs and rebuilt.elements == whole.elements
     assert rebuilt.text.rpartition("Provenance")[2] == whole.text.rpartition("Provenance")[2]
     assert endpoint.url not in whole.text and str(tiny.folder) not in whole.text
+    held = (readable(*member) for member in members(tmp_path / "tiny.zip").items())
+    assert not any(tiny.folder.name in text for text in held)
     # Table 1 prints the titles of its two papers.
     assert all(title in tiny.markdown("table1") for title in quoted(tmp_path / "tiny.zip", tiny))
 
@@ -75,6 +79,51 @@ def test_it_holds_no_source_text_and_no_secret(archive, small_original, endpoint
     assert {verdicts, "generations/incoherent.parquet"} < set(held)
     for private in (SECRET, endpoint.url, str(small_original.folder)):
         assert not any(private in text for text in held.values())
+
+
+PARROT = """
+class Parrot:
+    def label(self, texts):
+        return "On " + " ".join(texts[0].split()[-12:])
+"""
+
+
+def test_a_partial_run_rebuilds_as_unpack_says_without_quotes_or_folders(small, tmp_path):
+    (small.folder / "parrot.py").write_text(PARROT)
+    config = yaml.safe_load((small.folder / "config.yaml").read_text())
+    papers = config["corpora"]["papers"]
+    papers["source"] |= {"papers": str(small.folder / "papers.csv"), "attribution": "By Ada."}
+    config["corpora"]["unread"] = papers | {"source": papers["source"] | {"attribution": "By Bo."}}
+    config["methods"]["parrot"] = {"kind": "custom", "class": f"{small.folder}/parrot.py:Parrot"}
+    write_config(small.folder / "config.yaml", config | {"name": "part"})
+    run = Run(small.folder, small.configs, "part", small.python)
+    run.snakemake("table4", "table12")
+    labels = pd.read_parquet(run.path("generations/labeling.parquet"))
+    quotes = labels.query("method == 'parrot'")["text"].str.removeprefix("On ")
+
+    def held(*options):
+        (path := tmp_path / "part.zip").unlink(missing_ok=True)
+        command("bundle", "pack", run.path(""), "-o", path, *options)
+        return " ".join(readable(*member) for member in members(path).items())
+
+    whole, cut = held("--keep-quotes"), held()
+    assert len(quotes) == 2 and all(quote in whole and quote[:47] not in cut for quote in quotes)
+    assert small.folder.name not in cut
+
+    said = command("bundle", "unpack", tmp_path / "part.zip", "--workdir", tmp_path / "laptop")
+    _, _, *targets, _, config, _, workdir = shlex.split(said.stdout.splitlines()[-1])
+    laptop = Run(Path(workdir), [config], "part", small.python)
+    laptop.snakemake(*targets)
+    assert sorted(targets) == ["table12", "table4"]
+    assert laptop.markdown("table4") == run.markdown("table4")
+    assert laptop.markdown("table12").count(r"On \[…\]") == 2
+    assert laptop.path("ATTRIBUTION.md").read_text() == "# papers\n\nBy Ada.\n"
+
+
+def test_a_prompt_is_not_taken_for_a_path():
+    config = {"walk": {"prompt": "/no_think Name it", "documents": "/home/ada/texts.csv"}}
+    kept = {"walk": {"prompt": "/no_think Name it", "documents": "…/texts.csv"}}
+    assert without_folders(config) == without_folders(kept) == kept
 
 
 def test_only_colours_may_differ_from_the_bundles_config(archive, tmp_path):

@@ -39,6 +39,7 @@ class Side:
     tables: dict[str, Summary]
     outdated: dict[str, str]
     """By table, why it may not be what these settings give today."""
+    is_bundle: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,10 @@ class Change:
 class Comparison:
     def __init__(self, base: Side, other: Side) -> None:
         self.base, self.other = base, other
-        self.settings = list(differences(base.settings, other.settings).values())
+        settings = [base.settings, other.settings]
+        if base.is_bundle or other.is_bundle:
+            settings = bundled.without_folders(settings)
+        self.settings = list(differences(*settings).values())
         self.changes: list[Change] = []
         self.notes = [*_outdated(base), *_outdated(other)]
         lone = dict[str, list[str]]()
@@ -118,7 +122,7 @@ def read_side(path: Path, only: Sequence[str] = ()) -> Side:
         config = merge(BEFORE_BUNDLES_NAMED_THEM, config)
     resolved = load_settings(config).model_dump(mode="json", exclude=set(_NOT_OF_THE_EXPERIMENT))
     reasons = {table: outdated[table] for table in tables if table in outdated}
-    return Side(str(path), bundled.shareable(resolved), tables, reasons)
+    return Side(str(path), bundled.shareable(resolved), tables, reasons, folder != path)
 
 
 def _manifest(folder: Path) -> dict[str, Any]:

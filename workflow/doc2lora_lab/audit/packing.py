@@ -1,46 +1,66 @@
 """Packs what a run's tables and figures are made from, without the texts of its corpora."""
 
 import hashlib
-import io
 import json
 import zipfile
 from pathlib import Path
 from typing import Any
 
-import pyarrow.parquet as pq
-
 from doc2lora_lab.audit.auditing import audit
 from doc2lora_lab.audit.files import INPUTS
+from doc2lora_lab.audit.quotes import quoted_passages, without_quotes
 from doc2lora_lab.audit.report import Report
-from doc2lora_lab.audit.runs import PRODUCTS, Run
+from doc2lora_lab.audit.runs import PRODUCTS, Job, Run
 from doc2lora_lab.audit.settings import read_kept
+from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.runner.bundled import CREDIT, FOLDERS, FORMAT, MANIFEST, SUMMARIES, shareable
+from doc2lora_lab.runner.bundled import (
+    CREDIT,
+    FOLDERS,
+    FORMAT,
+    MANIFEST,
+    SUMMARIES,
+    shareable,
+    without_folders,
+)
 from doc2lora_lab.runner.status import State
 from doc2lora_lab.settings.loading import BEFORE_BUNDLES_NAMED_THEM, load_settings
 from doc2lora_lab.settings.protocols import merge
+from doc2lora_lab.stages.corpus_summaries import credit_of
 from doc2lora_lab.store.files import atomic
 
-_SOURCE_TEXT = {"titles"}
-"""The columns in which questions, and so verdicts, quote papers."""
 
-
-def pack(run: Run, archive: Path) -> dict[str, Any]:
+def pack(run: Run, archive: Path, keep_quotes: bool = False) -> dict[str, Any]:
     """Write the archive, and return its manifest."""
     if archive.exists():
         raise InputError(f"{archive} exists. Move it, or give another name.")
     config, products = read_kept(run)["config"], run.products(run.jobs)
-    config = merge(config, _named(BEFORE_BUNDLES_NAMED_THEM, load_settings(config)))
+    settings = load_settings(config)
+    config = without_folders(shareable(merge(config, _named(BEFORE_BUNDLES_NAMED_THEM, settings))))
     if not products:
         raise InputError(f"{run.folder} has no table or figure yet. Run the workflow first.")
     _require_sound(audit(run))
+    behind = run.upstream(job for job in run.jobs if run.products([job]))
+    corpora = [
+        (entry, Corpus(path))
+        for name, entry in settings.corpora.items()
+        if run.makers.get((path := run.folder / f"corpora/{name}/corpus.json").as_posix()) in behind
+    ]
+    passages = quoted_passages(
+        (path for job in behind for path in job.files() if run.section(path) == "generations"),
+        (corpus for entry, corpus in corpora if not (keep_quotes or entry.source.is_open)),
+    )
     files: dict[str, str] = {}
-    manifest = {"format": FORMAT, "config": shareable(config), "builds": products, "files": files}
+    manifest = {"format": FORMAT, "config": config, "builds": products, "files": files}
+    manifest |= {"quotes_cut": True} if passages else {}
     with atomic(archive) as temporary, zipfile.ZipFile(temporary, "w") as bundle:
-        for path in _chosen(run):
-            name, data = path.relative_to(run.folder).as_posix(), _without_source_text(path)
-            _add(bundle, name, data)
-            files[name] = hashlib.sha256(data).hexdigest()
+        # Words are counted in whole decodes, so no summary is made again from cut ones.
+        for path in _chosen(run, behind, all_summaries=bool(passages)):
+            name = path.relative_to(run.folder).as_posix()
+            files[name] = _add(bundle, name, without_quotes(path, passages))
+        if CREDIT not in files and corpora:
+            credits = (credit_of(entry.label, corpus.manifest) for entry, corpus in corpora)
+            files[CREDIT] = _add(bundle, CREDIT, "\n".join(credits).encode())
         _add(bundle, MANIFEST, json.dumps(manifest, indent=1).encode())
     return manifest
 
@@ -62,13 +82,13 @@ def _require_sound(report: Report) -> None:
             )
 
 
-def _chosen(run: Run) -> list[Path]:
+def _chosen(run: Run, behind: set[Job], all_summaries: bool) -> list[Path]:
     """Scores, decodes and verdicts, and the summaries that cannot be made from those alone."""
     chosen: list[Path] = []
-    for job in run.upstream(job for job in run.jobs if run.products([job])):
+    for job in behind:
         sections = set(map(run.section, job.outputs))
         self_contained = set(map(run.section, job.inputs)) <= {*FOLDERS, SUMMARIES, *PRODUCTS}
-        if SUMMARIES in sections and not self_contained:
+        if SUMMARIES in sections and (all_summaries or not self_contained):
             chosen += job.files()
         else:
             chosen += [path for path in job.files() if run.section(path) in FOLDERS]
@@ -78,13 +98,8 @@ def _chosen(run: Run) -> list[Path]:
     return sorted(set(chosen))
 
 
-def _without_source_text(path: Path) -> bytes:
-    if path.suffix == ".parquet" and (quoted := _SOURCE_TEXT & set(pq.read_schema(path).names)):
-        pq.write_table(pq.ParquetFile(path).read().drop_columns(list(quoted)), kept := io.BytesIO())
-        return kept.getvalue()
-    return path.read_bytes()
-
-
-def _add(bundle: zipfile.ZipFile, name: str, data: bytes) -> None:
+def _add(bundle: zipfile.ZipFile, name: str, data: bytes) -> str:
+    """Returns its SHA-256."""
     # Undated, so that the same run gives the same archive.
     bundle.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return hashlib.sha256(data).hexdigest()

@@ -13,8 +13,10 @@ from typing import Any
 
 import yaml
 
+from doc2lora_lab.audit.runs import REPORT
 from doc2lora_lab.errors import InputError, first_line
 from doc2lora_lab.experiments.retrieval.results import ESTIMATES
+from doc2lora_lab.report.outline import TARGETS
 from doc2lora_lab.runner.bundled import (
     CONFIG,
     CREDIT,
@@ -28,7 +30,7 @@ from doc2lora_lab.runner.checksums import contents
 from doc2lora_lab.runner.layout import RESULTS
 from doc2lora_lab.runner.provenance import record_path, write_record
 from doc2lora_lab.settings.loading import load_settings
-from doc2lora_lab.store.files import sha256_of, write_json, write_text
+from doc2lora_lab.store.files import read_json, sha256_of, write_json, write_text
 
 MAX_BYTES = 50 * 10**9
 MAX_FILES = 100_000
@@ -63,6 +65,12 @@ def unpack(archive: Path, workdir: Path) -> Path:
         outputs = {path.as_posix(): contents(path) for path in _with_folders_whole(written)}
         write_record(record_path(run, [run]), job | {"inputs": {}, "files": {}}, outputs)
     return run / CONFIG
+
+
+def targets(run: Path) -> list[str]:
+    """Those that an unpacked bundle can build, or none if it can build them all."""
+    builds = read_json(run / MANIFEST).get("builds", [])
+    return [] if REPORT in builds else [name for name in TARGETS if name in builds]
 
 
 def _manifest(bundle: zipfile.ZipFile, archive: Path) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -32,6 +32,25 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from doc2lora_lab.runner.release import release
+
+        print(release())
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 app.command(cls=RunCommand)(run)
 app.command()(status)
 app.command()(audit)

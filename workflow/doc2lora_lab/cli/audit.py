@@ -42,19 +42,25 @@ def audit(
     trace: Annotated[
         str | None, typer.Option(metavar="TABLE", help="Show what a table or figure rests on.")
     ] = None,
+    row: Annotated[str | None, typer.Option(help="With --trace and --column, one cell.")] = None,
+    column: Annotated[str | None, typer.Option(help="That cell's column.")] = None,
 ) -> None:
     """Check a run's caches, inputs and tables. The exit status is 1 if anything is wrong."""
     from doc2lora_lab.audit.runs import opened
 
     configs = config_files(config)
+    cell = None if row is None or column is None else (row, column)
+    if (row, column) != (None, None) and not (cell and trace):
+        raise InputError("A cell takes all of --trace TABLE, --row and --column.")
     if trace is not None:
         from doc2lora_lab.audit import trace as tracing
 
         if configs or recompute or repair:
             raise InputError("--trace only reads the records. Give it alone, or with --json.")
         with opened(run_dir) as run:
-            found = tracing.trace(run, trace)
-        print(json.dumps(found, indent=1) if as_json else "\n".join(_trace_lines(found)))
+            found = tracing.trace(run, trace, cell)
+        lines = (terminal(line, keep_lines=True) for line in _trace_lines(found))
+        print(json.dumps(found, indent=1) if as_json else "\n".join(lines))
         return
 
     from doc2lora_lab.audit import auditing
@@ -163,7 +169,11 @@ def _verdict(report: "Report") -> Iterator[str]:
 
 
 def _trace_lines(trace: dict[str, Any]) -> Iterator[str]:
-    yield f"{trace['name']} of {trace['run']} rests on {len(trace['jobs']):,} jobs."
+    if "cell" in trace:
+        yield from _cell_lines(trace["cell"], trace["scores"])
+    what = "This cell" if "cell" in trace else trace["name"]
+    yield f"{what} of {trace['run']} rests on {len(trace['jobs']):,} jobs."
+    yield f"They were run by {' and '.join(trace['releases'])}."
     steps = defaultdict(list)
     for job in trace["jobs"]:
         steps[job["step"]].append(job)
@@ -176,8 +186,26 @@ def _trace_lines(trace: dict[str, Any]) -> Iterator[str]:
     for heading, key in {"Model revisions": "models", "Raw files": "raw_files"}.items():
         yield f"\n{heading}"
         yield from (f"  {checksum}  {name}" for name, checksum in trace[key].items())
-    yield "\nSeeds"
-    yield from (f"  {value}  {key} of {step}" for step, key, value in trace["seeds"])
+    yield "\nConfig"
+    yield from (f"  {entry}" for entry in trace["entries"])
+    seeds = defaultdict(set)
+    for _, key, value in trace["seeds"]:
+        seeds[key].add(value)
+    # Under `benchmarks.seeds`, the others count up from the config's.
+    yield from (f"  {key}: {min(seeds[key])}" for key in sorted(seeds))
+
+
+def _cell_lines(cell: dict[str, Any], scores: list[dict[str, Any]]) -> Iterator[str]:
+    numbers = [f"{cell[key]:.6g}" for key in ("value", "sd") if cell[key] is not None]
+    yield f"{cell['row']}; {cell['column']}: {' ± '.join(numbers) or cell['text']}"
+    alike = defaultdict(list)
+    for file in scores:
+        rows = "".join(f" (the rows where {k} is {v})" for k, v in file["rows"].items())
+        alike[f"columns: {', '.join(file['columns'])}{rows}" * bool(file["columns"])].append(file)
+    for columns, files in alike.items():
+        yield from (f"  {line}" for line in _some([file["file"] for file in files]))
+        yield from [f"    {columns}"] * bool(columns)
+    yield ""
 
 
 def _some(lines: list[str]) -> list[str]:

@@ -21,6 +21,9 @@ def pack(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The default is NAME.bundle.zip.")
     ] = None,
+    keep_quotes: Annotated[
+        bool, typer.Option("--keep-quotes", help="Leave in what decodes repeat from abstracts.")
+    ] = False,
 ) -> None:
     """Audit a run, and pack its scores, decodes and verdicts without the corpora's texts."""
     from doc2lora_lab.audit import packing
@@ -29,9 +32,11 @@ def pack(
     here = Path.cwd()
     with opened(run_dir) as run:
         archive = output or Path(f"{run.folder.name}.bundle.zip")
-        manifest = packing.pack(run, here / archive)
+        manifest = packing.pack(run, here / archive, keep_quotes)
     files, builds = len(manifest["files"]), len(manifest["builds"])
     print(f"Wrote {archive}: {files:,} files, for {builds:,} tables and figures.")
+    if manifest.get("quotes_cut"):
+        print("What decodes repeat from abstracts was cut. If those are open, add --keep-quotes.")
 
 
 @bundle.command()
@@ -43,5 +48,6 @@ def unpack(
     from doc2lora_lab.audit import unpacking
 
     config = workdir / unpacking.unpack(archive, workdir)
-    command = ["doc2lora-lab", "run", "--config", str(config), "--workdir", str(workdir)]
+    command = ["doc2lora-lab", "run", *unpacking.targets(config.parent)]
+    command += ["--config", str(config), "--workdir", str(workdir)]
     print(f"Verified and unpacked. To build its tables and figures:\n  {shlex.join(command)}")

@@ -8,22 +8,29 @@ WORDS = 8
 GAP = "[…]"
 _WORD = re.compile(r"[^\W_]+")
 
+Passages = set[tuple[str, ...]]
+
 
 def withheld(texts: Iterable[str], sources: Iterable[str]) -> dict[str, str]:
-    """Each text with a gap for every such passage. Letter case and punctuation do not count."""
+    """Each text with a gap for every passage that it copies."""
     distinct = set(texts)
-    written = {run for text in distinct for run, _ in _runs(text)}
-    copied = {run for source in sources for run, _ in _runs(source) if run in written}
+    passages = copied(distinct, sources)
+    return {text: without(text, passages) for text in distinct}
 
-    def without_copies(text: str) -> str:
-        kept, end = list[str](), 0
-        for run, (first, last) in _runs(text):
-            if run in copied:
-                kept += [text[end:first], GAP] if first > end or not kept else []
-                end = last
-        return "".join([*kept, text[end:]])
 
-    return {text: without_copies(text) for text in distinct}
+def copied(texts: Iterable[str], sources: Iterable[str]) -> Passages:
+    """The passages that are in both. Letter case and punctuation do not count."""
+    written = {run for text in texts for run, _ in _runs(text)}
+    return {run for source in sources for run, _ in _runs(source) if run in written}
+
+
+def without(text: str, passages: Passages) -> str:
+    kept, end = list[str](), 0
+    for run, (first, last) in _runs(text):
+        if run in passages:
+            kept += [text[end:first], GAP] if first > end or not kept else []
+            end = last
+    return "".join([*kept, text[end:]])
 
 
 def _runs(text: str) -> Iterator[tuple[tuple[str, ...], tuple[int, int]]]:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -10,7 +10,7 @@ import yaml
 from doc2lora_lab.paper.archive.manifest import ARCHIVED
 from doc2lora_lab.report.contents import ModelUsed, Origins
 from doc2lora_lab.report.mixtures import mixed_pairs
-from doc2lora_lab.runner.bundled import shareable
+from doc2lora_lab.runner.bundled import shareable, without_folders
 from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.stages import models
 from doc2lora_lab.stats.summary import Summary
@@ -44,7 +44,7 @@ def publishable(config: dict[str, Any]) -> str:
     """As YAML, with no secret and no folder outside the working directory."""
     kept = {key: value for key, value in shareable(config).items() if key != "from_bundle"}
     return yaml.safe_dump(
-        _without_folders(kept), sort_keys=False, allow_unicode=True, default_flow_style=None
+        without_folders(kept), sort_keys=False, allow_unicode=True, default_flow_style=None
     )
 
 
@@ -89,13 +89,3 @@ def list_titles(selection: Path, titles: Path) -> None:
 def _revisions(entry: Entry) -> dict[str, str]:
     record = read_versioned(entry.record, models.FORMAT) if entry.record.exists() else {}
     return record.get("sources", {}) | entry.hosted
-
-
-def _without_folders(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_folders(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_without_folders, value))
-    if isinstance(value, str) and value.startswith(("/", "~", "../")):
-        return f"…/{PurePosixPath(value).name}"
-    return value

@@ -1,8 +1,9 @@
 """What the workflow needs to know of a bundle to build tables from it."""
 
 import json
+import re
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from doc2lora_lab.errors import InputError
@@ -23,12 +24,26 @@ _FREE_FORM = ("body", "options")
 _WITHHELD = "withheld"
 _SECTIONS = ("corpora", "spaces", "methods", "judges")
 _LOOKS = ("colour", "from_bundle", "fail_on_drift")
+_PROSE = re.compile("prompt|message|template|question|^(label|note|attribution|discipline)$")
 
 
 def shareable(config: Mapping[str, Any]) -> dict[str, Any]:
     """A config without its site and addresses, or the free-form blocks that could hold a key."""
     kept = {key: value for key, value in config.items() if key != "cluster"}
     return _withheld(json.loads(json.dumps(kept, default=str)))
+
+
+def without_folders(value: Any, key: str = "", parent: str = "") -> Any:
+    """A config with only the last part of each path that leaves the working directory."""
+    if isinstance(value, dict):
+        return {name: without_folders(item, name, key) for name, item in value.items()}
+    if isinstance(value, list):
+        return [without_folders(item, key, parent) for item in value]
+    # Under `files`, the keys are the user's names for corpora.
+    is_prose = parent != "files" and _PROSE.search(key)
+    if isinstance(value, str) and value.startswith(("/", "~", "../", "./../")) and not is_prose:
+        return f"…/{PurePosixPath(value).name}"
+    return value
 
 
 def bundled_files(run: str, config: Mapping[str, Any]) -> list[str]:
@@ -40,7 +55,9 @@ def bundled_files(run: str, config: Mapping[str, Any]) -> list[str]:
         )
     manifest = read_versioned(path, FORMAT)
     refuse_superseded(manifest["config"], path)
-    for key, change in differences(manifest["config"], shareable(config)).items():
+    # Earlier releases left the folders in.
+    packed, given = map(without_folders, (manifest["config"], shareable(config)))
+    for key, change in differences(packed, given).items():
         if key.rpartition(".")[2] not in _LOOKS:
             raise InputError(f"The bundle was made with other settings: {change}. Change it back.")
     for name, sha256 in manifest["files"].items():

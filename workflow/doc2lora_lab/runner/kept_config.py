@@ -11,6 +11,7 @@ import yaml
 from doc2lora_lab.models import revisions
 from doc2lora_lab.resources import workflow_root
 from doc2lora_lab.runner.checksums import portable
+from doc2lora_lab.runner.release import release
 from doc2lora_lab.store.artefacts import UNREADABLE
 from doc2lora_lab.store.files import read_json, write_text
 
@@ -31,6 +32,7 @@ def keep_config(
         "files": [path.stem if path.parent == packaged else portable(path) for path in files],
         "overrides": dict(overrides),
         "config": config,
+        "release": release(),
     }
     write_text(Path(run, KEPT_CONFIG), json.dumps(kept, indent=1, default=str))
     # Before Snakemake deletes the records of the jobs that it runs again.

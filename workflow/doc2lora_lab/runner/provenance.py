@@ -16,6 +16,7 @@ from doc2lora_lab.runner.checksums import (
     portable,
     signature,
 )
+from doc2lora_lab.runner.kept_config import KEPT_CONFIG
 from doc2lora_lab.store.artefacts import UNREADABLE, read_versioned
 from doc2lora_lab.store.files import digest_of, read_json, write_json
 
@@ -39,8 +40,10 @@ class Recorder:
         self._path = record_path(run, self._outputs)
         self._started = time.time(), time.process_time()
         self._raw = {path: signature(path) for path in read if not path.is_relative_to(run)}
+        kept = run / KEPT_CONFIG
         self._job = read_json(stamp) | {
             "stamp": stamp.name,
+            "release": read_json(kept).get("release") if kept.exists() else None,
             "wildcards": given["wildcards"],
             "files": named_files(given),
             "inputs": {portable(path): cached_checksum(path) for path in read},

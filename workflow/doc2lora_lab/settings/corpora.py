@@ -13,6 +13,8 @@ _S2AND_SUBSETS = ["zbmath", "qian", "arnetminer", "pubmed", "kisti"]
 
 
 class MotorLearningSource(CorpusSource):
+    is_open: ClassVar[bool] = True
+
     kind: Literal["motor_learning"]
 
     def schemes(self) -> list[str]:

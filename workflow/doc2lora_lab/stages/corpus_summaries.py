@@ -44,14 +44,14 @@ def describe(
     Summary("Corpora", caption, count_cells, "Corpus", labels, not_run=not_run).write(counts)
     caption = "Records read, kept and dropped. Each corpus's rejected.parquet locates bad ones."
     Summary("Funnels", caption, funnel_cells, "Stage", labels, not_run=not_run).write(funnels)
-    write_text(attribution, "\n".join(map(_credit, manifests, manifests.values())))
+    write_text(attribution, "\n".join(map(credit_of, manifests, manifests.values())))
 
 
 def credit(label: str, manifest: Path, attribution: Path) -> None:
-    write_text(attribution, _credit(label, Corpus(manifest).manifest))
+    write_text(attribution, credit_of(label, Corpus(manifest).manifest))
 
 
-def _credit(label: str, manifest: dict) -> str:
+def credit_of(label: str, manifest: dict) -> str:
     given = manifest["attribution"].strip()
     return f"# {markdown(label)}\n\n{given or 'No attribution was given.'}\n"
 

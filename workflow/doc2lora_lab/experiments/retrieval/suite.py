@@ -115,6 +115,18 @@ class Suite:
             ),
         }
 
+    def behind(self, summary: str, row: str, column: str) -> list[tuple[Benchmark, Method]]:
+        """The scores behind one cell: those that its row and column name, or else all."""
+        (benchmarks, methods), names = self.grids()[summary], {row, column}
+        if summary in ("table7", "gains", "figure3"):
+            named = [m for m in methods if self.spaces[m.space] in names]
+        else:
+            named = [m for m in methods if self.column(m) in names]
+        rows = [b for b in benchmarks if names & {self.row(b), TASKS[b.task].label}]
+        # A rank depends on the other columns too.
+        shown = methods if row.startswith("Mean rank") or not named else named
+        return [(b, self.scored_as(b, m)) for b in rows or benchmarks for m in shown]
+
 
 def both_variants(spaces: list[str]) -> list[Method]:
     return [Method(space, variant) for space in spaces for variant in ("raw", "adapted")]

@@ -1,0 +1,71 @@
+"""From one cell of a table to the per-unit scores that it was computed from."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow.parquet as pq
+from pydantic import TypeAdapter
+
+from doc2lora_lab.audit.runs import Job, Run
+from doc2lora_lab.errors import InputError
+from doc2lora_lab.experiments.retrieval.suite import Suite
+from doc2lora_lab.runner.bundled import FOLDERS, SUMMARIES
+from doc2lora_lab.stats.summary import Cell, Summary
+
+_LISTED = 20
+
+
+def find_cell(run: Run, renderers: Iterable[Job], row: str, column: str) -> tuple[Cell, Job]:
+    """With the job that computed it. A part of a name will do, if no other name has it."""
+    paths = [p for job in renderers for p in job.inputs if run.section(p) == SUMMARIES]
+    cells = {
+        (cell.row, cell.column): (cell, run.makers[path])
+        for path in dict.fromkeys(paths)
+        for cell in Summary.read(Path(path)).cells
+    }
+    row = _matching(row, [own for own, _ in cells], "row")
+    return cells[row, _matching(column, [own for other, own in cells if other == row], "column")]
+
+
+def scores_behind(run: Run, job: Job, cell: Cell) -> dict[Path, Job | None]:
+    """The files that its job read, as far as they concern this cell, each with its maker."""
+    read = [name for name in job.inputs if run.section(name) in FOLDERS]
+    files = {
+        path: run.makers.get(name)
+        for name in read
+        for path in (sorted(Path(name).rglob("*.parquet")) if Path(name).is_dir() else [Path(name)])
+    }
+    settings, name = job.record["settings"], job.record.get("wildcards", {}).get("name")
+    if job.step != "experiments.retrieval.tables.summarise":
+        return files
+    suite = TypeAdapter(Suite).validate_python(settings["suite"])
+    patterns = [
+        f"{benchmark.corpus}/{method.space}/{method.variant}/{benchmark.task}.{benchmark.view}{end}"
+        for benchmark, method in suite.behind(name, cell.row, cell.column)
+        for end in (".parquet", "-*.parquet")
+    ]
+    # The authors' archive has another layout.
+    return {path: files[path] for path in files if any(map(path.match, patterns))} or files
+
+
+def described(file: Path, job: Job, cell: Cell) -> dict[str, Any]:
+    """Its columns and, if the cell is of one method, which of its rows are that method's."""
+    columns = pq.read_schema(file).names if file.suffix == ".parquet" and file.exists() else []
+    labels = job.record["settings"].get("context", {}).get("methods", {})
+    methods = [name for name, label in labels.items() if label in (cell.row, cell.column)]
+    rows = {"method": methods[0]} if "method" in columns and len(methods) == 1 else {}
+    return {"file": file.as_posix(), "columns": columns, "rows": rows}
+
+
+def _matching(given: str, names: Sequence[str], what: str) -> str:
+    names, folded = list(dict.fromkeys(names)), given.strip().casefold()
+    found = [name for name in names if name == given]
+    found = found or [name for name in names if name.casefold() == folded]
+    found = found or [name for name in names if folded in name.casefold()]
+    if len(found) != 1:
+        choices = found or names
+        listed = ", ".join(map(repr, choices[:_LISTED])) + ", …" * (len(choices) > _LISTED)
+        fault = f"Several {what}s match" if found else f"No {what} matches"
+        raise InputError(f"{fault} {given!r}. Choose from: {listed or 'none'}.")
+    return found[0]
