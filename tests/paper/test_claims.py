@@ -1,6 +1,5 @@
 """Each claim on scores with a planted answer."""
 
-import itertools
 import re
 from dataclasses import replace
 
@@ -9,23 +8,21 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.claims import JOB, all_claims, decoding, planted, search
 from support.labeling import PACS, cells, judged
 from support.paper_setup import plan_of, setup_of
 
-from doc2lora_lab.experiments.retrieval.results import Results, write_estimates
-from doc2lora_lab.experiments.retrieval.suite import Benchmark, Method
+from doc2lora_lab.experiments.retrieval.suite import Benchmark
 from doc2lora_lab.experiments.shared.nodes import overlap, round_robin
 from doc2lora_lab.experiments.shared.nodes.members import length_and_scatter
 from doc2lora_lab.paper import values, verdicts
 from doc2lora_lab.paper.decoding_claims import DecodingClaims
-from doc2lora_lab.paper.search_claims import search_claims
 from doc2lora_lab.paper.setup import Setup, roles
 from doc2lora_lab.paper.verdicts import POSITIVE, Claim, Region
 from doc2lora_lab.rendering.tables import as_csv, as_markdown
+from doc2lora_lab.report.outline import TABLES
 from doc2lora_lab.stats.bootstrap import Estimate
 
-JOB = plan_of(bootstrap={"resamples": 200, "centre": "sample"}).claims()
-NODES = [node.code for node in PACS.scored()]
 YES, NO, OPEN, ABSENT = "supported", "contradicted", "inconclusive", "not run"
 VOID = "uninformative"
 
@@ -80,23 +77,6 @@ def test_verdicts_on_part_of_the_papers_setup_say_so(changes, scope):
     assert ("neither reproduce nor refute" in table.caption) == bool(changes)
 
 
-def search(folder, scores, suite=JOB["suite"], spaces=JOB["players"].spaces, spread=0.001):
-    """`scores` are by space: raw, adapted and early. All share a large error, as paired ones do."""
-    rng, folders = np.random.default_rng(0), []
-    benchmarks = [*suite.benchmarks(), *suite.benchmarks("unseen")]
-    shared = {benchmark: rng.normal(0, 0.2, 100) for benchmark in benchmarks}
-    for space, own in ({"_chance": (0.3,)} | scores).items():
-        for variant, score in zip(["raw", "adapted", "early"], own, strict=False):
-            at = {b: score(b) if callable(score) else score for b in benchmarks}
-            estimates = {
-                b: {"pooled": Estimate(at[b], at[b] + shared[b] + rng.normal(0, spread, 100), 500)}
-                for b in benchmarks
-            }
-            folders.append(folder / space / variant)
-            write_estimates(folders[-1], Method(space, variant), "", estimates, {})
-    return list(search_claims(Results(suite, *suite.grids()["gains"], folders), spaces))
-
-
 def test_the_papers_mean_scores_support_its_claims_about_search(tmp_path):
     scores = {"d2l": (0.666, 0.734, 0.732), "icae": (0.563, 0.741), "sbert": (0.750, 0.743)}
     found = decided(search(tmp_path, scores | {"gte": (0.738, 0.747)}))
@@ -147,71 +127,6 @@ def test_claims_without_the_transform_use_every_paper(tmp_path):
     claims = search(tmp_path, {"d2l": (0.5,), "sbert": (sbert.get,)}, suite)
     ((verdict, compared, _),) = (claim.decide() for claim in claims if "trails" in claim.statement)
     assert verdict == YES and "training papers" not in compared
-
-
-def decoding(scores, players=JOB["players"]):
-    return list(DecodingClaims(JOB["context"], players, scores, 200))
-
-
-def planted(sign):
-    """Every table of decodes. The paper is right with a `sign` of 1, and wrong with -1."""
-    rng, right = np.random.default_rng(0), sign > 0
-    methods, name = list(JOB["players"].methods), JOB["context"].names()
-    labels = pd.DataFrame(
-        [
-            (m, n, name[n] if (m == "d2l") == right else name[n][:-2] + "xyz")
-            for m in methods
-            for n in NODES
-        ],
-        columns=["method", "node", "label"],
-    )
-    overlaps = overlap.score(labels, PACS.scored())
-    decisions = judged(
-        round_robin.questions(labels, name, ["Tax law"]),
-        exact=lambda name, a, b: "tie" if a == b else "A" if a == name else "B",
-    )
-
-    def grid(**axes):
-        return pd.DataFrame(itertools.product(*axes.values()), columns=list(axes))
-
-    def noisy(values):
-        return values + rng.normal(0, 0.01, len(values))
-
-    pairs = {"method": methods, "stratum": ["near", "far"], "pair": range(6)}
-    curves = grid(**pairs, paraphrase=[1, 2], weight_b=[0, 0.5, 1]).assign(counts=True, chance=0.1)
-    tracks = curves["method"].isin(["d2l", "icae"]) == right
-    slope = np.where(tracks, 1.15, 0.3 * ((curves["method"] != "t2l") | (not right))) * np.where(
-        curves["paraphrase"] > 1, sign, 1
-    )
-    slope = slope if right else np.where(tracks, 1.15, slope)
-    curves["position"] = noisy(0.5 + slope * (curves["weight_b"] - 0.5))
-    curves["copy_rate"] = noisy(0.5 + sign * 0.2 * (curves["method"] == "icae"))
-    midpoints = grid(**pairs, weight_b=[0, 0.5])
-    midpoints["gamma"] = noisy(sign * 0.2 * (midpoints["method"] == "d2l") * midpoints["weight_b"])
-    ranks = grid(method=["d2l", "actpatch"], paper=range(20), candidates=[100])
-    points = grid(task=["Node labels", "Midpoints"], point=range(12)).assign(null=0.5)
-    kinds = {"real": right, "matched": not right, "named": True, "off_topic": False}
-    control = grid(node=NODES, cluster=list(kinds), draw=[0], judge=["j"], status=["answered"])
-    return {
-        "labeling/overlap": overlaps,
-        "labeling/round_robin": decisions,
-        "labeling/incoherent": control.assign(
-            verdict=np.where(control["cluster"].map(kinds), "yes", "no")
-        ),
-        "labeling/length": pd.DataFrame(
-            [(node.code, 3 + sign * node.depth / 10) for node in PACS.nodes],
-            columns=["node", "length"],
-        ).assign(scatter=0.1, sampled=100),
-        "mixing/curves": curves[curves["paraphrase"] == 1],
-        "paraphrases/curves": curves,
-        "prompts/prompt_points": points.assign(mean_cosine=noisy(points["null"] + sign * 0.3)),
-        "actpatch/identified": ranks.assign(
-            rank=np.where((ranks["method"] == "d2l") == right, 1, 7)
-        ),
-        "actpatch/midpoints": midpoints,
-        "actpatch_nodes/overlap": overlaps,
-        "actpatch_verdicts/decisions": decisions,
-    }
 
 
 @pytest.mark.parametrize(("sign", "verdict"), [(1, YES), (-1, NO)])
@@ -321,3 +236,20 @@ def test_the_papers_lead_over_icae_rests_on_its_names_and_on_letter_case(referen
 def test_only_a_run_with_the_papers_models_has_tables_without_a_disclaimer():
     small = plan_of(spaces={"d2l_gemma": {"checkpoint": None}})
     assert plan_of().origin() == "" and small.origin().startswith("From small models")
+
+
+def test_each_verdict_leads_to_its_estimate_and_the_two_terms_of_a_difference(tmp_path):
+    claims = all_claims(tmp_path)
+    table, evidence = verdicts.table(claims, Setup()), verdicts.evidence(claims)
+    shown, behind = cells(table), cells(evidence)
+    assert len(table.rows) == 35 and len(evidence.rows) == sum(len(c.evidence) for c in claims)
+    for claim, row in zip(claims, table.rows, strict=True):
+        own = evidence.rows[int(shown[row, "Verdict"].link.removeprefix("evidence-")) - 1]
+        assert own.startswith(claim.statement)
+        assert replace(behind[own, "Estimate"], row=row) == shown[row, "Estimate"]
+    terms = {row: [behind[row, c].value for c in ("First", "Second")] for row in evidence.rows}
+    for row, (first, second) in terms.items():
+        assert behind[row, "Scores in"].link in TABLES
+        if "minus" in row:
+            assert first - second == pytest.approx(behind[row, "Estimate"].value), row
+    assert terms[evidence.rows[0]] == pytest.approx([0.734, 0.666])

@@ -1,49 +1,124 @@
 """The page in a real browser, and the LaTeX through pdfLaTeX."""
 
-import os
-import shutil
 import subprocess
 
 import pytest
-from playwright.sync_api import sync_playwright
-from support.reports import NASTY, curve_scores, hostile_report, report_of
+from playwright.sync_api import expect
+from support.browser import chromium, leave_and_go_back, program, watched_page
+from support.claims import all_claims
+from support.reports import NASTY, curve_scores, hostile_report, report_of, scored
 
+from doc2lora_lab.paper import verdicts
+from doc2lora_lab.paper.setup import Setup
+from doc2lora_lab.rendering.tables import as_csv, as_latex
 from doc2lora_lab.report.document import as_document
 from doc2lora_lab.report.mixtures import mixed_pairs
+from doc2lora_lab.report.outline import TABLES
 from doc2lora_lab.report.page import as_page
+from doc2lora_lab.stats.summary import Cell, Summary
 
 pytestmark = [pytest.mark.rendering, pytest.mark.xdist_group("rendering")]
 
 
-def program(name):
-    if not (path := shutil.which(name)):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
-    return path
-
-
 @pytest.fixture(scope="module")
 def browser():
-    chromium = program("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
 def opened(browser, tmp_path):
-    """Opens a report, which must then log nothing and request no other file."""
-    page, file, complaints = browser.new_page(), tmp_path / "index.html", []
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda complaint: complaints.append(complaint))
-    page.on("request", lambda asked: asked.url == file.as_uri() or complaints.append(asked.url))
+    with watched_page(browser, file := tmp_path / "index.html") as page:
 
-    def open_report(report):
-        file.write_text(as_page(report), "utf-8")
-        page.goto(file.as_uri())
-        return page
+        def open_report(report, width=1280):
+            file.write_text(as_page(report), "utf-8")
+            page.set_viewport_size({"width": width, "height": 844})
+            page.goto(file.as_uri())
+            return page
 
-    yield open_report
-    page.close()
-    assert complaints == []
+        yield open_report
+
+
+@pytest.fixture(scope="module")
+def whole_report(tmp_path_factory):
+    """With every claim decided, and every table with its files."""
+    folder = tmp_path_factory.mktemp("tables")
+    claims, files = all_claims(folder), {}
+    wide = [Cell("Next paper: Physics", f"Method {n}", n / 10, 0.01) for n in range(9)]
+    tables = {name: scored(name) for name in TABLES} | {
+        "claims": verdicts.table(claims, Setup()),
+        "evidence": verdicts.evidence(claims),
+        "table2": Summary("Table 2", "", wide),
+    }
+    for name, summary in tables.items():
+        for suffix, write in {"csv": as_csv, "tex": as_latex}.items():
+            (file := folder / f"{name}.{suffix}").write_text(write(summary), "utf-8")
+            files[file.name] = file
+    report = report_of(tables, files=files)
+    lineage = {"step": "summarise", "earlier": {"embed": 2}}
+    report.origins["lineages"] = {name: lineage | {"inputs": [f"scores/{name}"]} for name in TABLES}
+    return report
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_every_verdict_leads_to_its_estimate_its_table_and_their_files(opened, whole_report, width):
+    page, reached = opened(whole_report, width), {"evidence"}
+    rows = page.locator("#claims tbody tr").all()
+    assert len(rows) == 35
+    for row in rows:
+        estimate = row.locator("[data-column=Estimate]").text_content()
+        row.locator("[data-column=Verdict] a").click()
+        found = page.locator("#evidence tr:target")
+        expect(found.locator("[data-column=Estimate]")).to_have_text(estimate)
+        expect(found).to_be_in_viewport(ratio=0.99)
+        found.locator("a").click()
+        expect(page.locator("figure:target table")).to_be_in_viewport()
+        reached.add(page.get_attribute("figure:target", "id"))
+        page.go_back()
+        page.go_back()
+        expect(row).to_be_in_viewport()
+    assert len(reached) > 10
+    for name in reached:
+        for suffix, kind in {"csv": "CSV", "tex": "LaTeX"}.items():
+            # Chromium allows a page ten downloads a second.
+            page.wait_for_timeout(110)
+            with page.expect_download() as saved:
+                page.click(f"#{name} .files a:text-is('{kind}')")
+            file = whole_report.files[saved.value.suggested_filename]
+            assert file.name == f"{name}.{suffix}"
+            assert saved.value.path().read_bytes() == file.read_bytes()
+        page.click(f"#{name} .files summary")
+        expect(page.locator(f"#{name} code:text-is('scores/{name}')")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_a_phone_starts_at_the_results_lists_the_tables_and_keeps_row_names(opened, whole_report):
+    page = opened(whole_report, 390)
+    expect(page.locator("#results")).to_be_in_viewport(ratio=1)
+    page.click("nav a[href='#table2']")
+    page.eval_on_selector("#table2 .scrolls", "box => box.scrollLeft = box.scrollWidth")
+    expect(page.locator("#table2 td").first).not_to_be_in_viewport()
+    expect(page.locator("#table2 tbody th")).to_be_in_viewport(ratio=1)
+    page.click("#up")
+    expect(page.locator("#contents")).to_be_in_viewport()
+
+
+def test_after_back_the_decodes_are_those_of_the_chosen_pair_and_weight(opened, tmp_path):
+    page = opened(hostile_report(tmp_path))
+    page.select_option("#pair", index=3)
+    page.fill("#weight", "4")
+    leave_and_go_back(page)
+    expect(page.locator("#pair option:checked")).to_contain_text("Far pair 2")
+    expect(page.locator("#decodes .text")).to_contain_text("m far 2 1")
+    expect(page.locator("#weight")).to_have_value("4")
+
+
+def test_only_a_decode_that_ends_at_the_token_limit_is_marked(opened):
+    scores = curve_scores(1, [0, 0.5], ["m"])
+    page = opened(report_of({}, pairs=mixed_pairs(scores.eval("cut = weight_b > 0"), {"m": "M"})))
+    expect(page.get_by_text("Cut at the token limit")).to_be_visible()
+    page.fill("#weight", "0")
+    expect(page.get_by_text("Cut at the token limit")).to_be_hidden()
 
 
 def test_the_keyboard_moves_through_pairs_and_weights(opened, tmp_path):
@@ -63,8 +138,8 @@ def test_the_keyboard_moves_through_pairs_and_weights(opened, tmp_path):
 
 
 def test_it_fits_a_phone_and_prints_folded_tables(opened, tmp_path):
-    page = opened(hostile_report(tmp_path))
-    page.set_viewport_size({"width": 360, "height": 700})
+    page = opened(hostile_report(tmp_path), 360)
+    assert page.locator("#figure3 img").bounding_box()["width"] < 360
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert not page.is_visible("text=Row 44")
     page.pdf(path=tmp_path / "page.pdf")

@@ -18,6 +18,7 @@ from doc2lora_lab.report.mixtures import mixed_pairs
 from doc2lora_lab.report.origins import Entry, describe_run, publishable
 from doc2lora_lab.report.page import as_page
 from doc2lora_lab.settings.models.endpoints import EndpointSettings
+from doc2lora_lab.settings.models.spaces import D2lSpace
 from doc2lora_lab.stages import render
 from doc2lora_lab.stages.models import named
 from doc2lora_lab.stats.summary import Cell, Summary
@@ -40,13 +41,12 @@ def test_claims_come_first_and_the_corpora_last():
     assert "plain (1,234 papers)" in page.text
 
 
-def test_what_did_not_run_is_left_out_and_its_reason_given_once():
+def test_what_did_not_run_keeps_its_place_and_says_why():
     blank = [Cell("Topic", "D2L", text="not run")]
     report = report_of(
         {
             "table2": Summary("Table 2", "", blank, not_run=["no topics"]),
-            "table4": Summary("Table 4", "", [], not_run=["no method."]),
-            "table5": Summary("Table 5", "", [], not_run=["no method"]),
+            "table4": Summary("Table 4", "", [], not_run=["no judge; see `judges`."]),
             "table7": scored("Table 7", not_run=["ICAE (skipped)"]),
         },
         figures={"figure2": None},
@@ -54,13 +54,15 @@ def test_what_did_not_run_is_left_out_and_its_reason_given_once():
     )
     page = Page(as_page(report))
     assert page.values("figure", "id") == ["table7", "corpora"]
-    gaps = " ".join(page.text.rpartition("What was not run")[2].split())
-    assert "Table 2 no topics Table 4 · Table 5 · Figure 2 no method Shown" in gaps
-    assert "Table 7 ICAE (skipped)" in gaps and "Can a cluster" not in page.text
-    assert r"\textbf{Table 4, Table 5, Figure 2:} no method." in as_document(report)
+    assert page.values("div", "id") == ["table2", "table4", "figure2"]
+    assert {"#table2", "#table4", "#figure2"} < set(page.values("a", "href"))
+    text = " ".join(page.text.split())
+    assert "Table 4 Label scores not run" in text and "Not run: ICAE (skipped)" in text
+    assert "Table 4 Label scores Not run: no judge; see judges." in text
+    assert r"\textbf{Figure 2.} Not run: no method." in as_document(report)
 
 
-def test_claims_that_were_not_checked_move_to_what_was_not_run():
+def test_claims_that_were_not_checked_are_listed_under_the_others():
     claims = {"A": ("supported", "x"), "B": ("not run", "no ICAE"), "C": ("not run", "no ICAE")}
     cells = [
         Cell(claim, column, text=text)
@@ -68,8 +70,23 @@ def test_claims_that_were_not_checked_move_to_what_was_not_run():
         for column, text in zip(["Verdict", "Compared"], texts, strict=True)
     ]
     report = report_of({"claims": Summary("Claims", "", cells, not_run=["2 claims (no ICAE)"])})
-    assert report.sections()[0].exhibits[0].summary.rows == ["A"]
-    assert [gap.reasons for gap in report.gaps(ran=True)] == [["no ICAE: B; C"]]
+    assert report.sections[0].exhibits[0].summary.rows == ["A"]
+    assert "B; C: no ICAE." in as_page(report) and "B; C: no ICAE." in as_document(report)
+
+
+@pytest.mark.parametrize("checkpoint", [None, "qwen3"])
+def test_it_says_what_a_small_hypernetwork_is(checkpoint):
+    entry = Entry.of("Space", D2lSpace(kind="d2l", checkpoint=checkpoint), "")
+    (report := report_of({})).origins["models"][0]["is_small"] = entry.is_small
+    for text in (Page(as_page(report)).text, as_document(report)):
+        assert ("plain is not the paper's model" in text) == (checkpoint is None)
+
+
+def test_a_cut_decode_is_marked_in_every_format_and_kept_verbatim():
+    summary = Summary("", "", [Cell("a", "x", text="Whole"), Cell("b", "x", text="Par", cut=True)])
+    assert "Par [cut]" in as_html(summary) and "Whole<" in as_html(summary)
+    assert "marks a decode that ends at its token limit" in tables.as_markdown(summary)
+    assert tables.as_csv(summary).endswith(",Whole,\nb,x,,,,,,Par,Cut at the token limit.\n")
 
 
 @pytest.mark.parametrize(

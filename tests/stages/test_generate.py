@@ -30,6 +30,7 @@ from doc2lora_lab.stages.generations import collect
 from doc2lora_lab.stages.keys.generations import TEXT, generations_of, unanswered
 from doc2lora_lab.stages.models import write_record
 from doc2lora_lab.store.files import write_json
+from doc2lora_lab.store.receipts import write_receipt
 
 LOG, MODEL = "log.jsonl", Path("model.json")
 SPACE = CustomSpace.model_validate(
@@ -320,3 +321,22 @@ def test_ones_own_labeler_gets_the_members_and_an_edit_outdates_its_labels():
 def test_a_labeler_s_mistake_is_explained(body, message):
     with pytest.raises(InputError, match=message):
         own_labels(body)
+
+
+def test_a_stored_answer_that_fills_its_token_limit_is_cut_unless_its_label_is_whole():
+    """The tiny model has a token for each byte. Its weights are not needed."""
+    chat = {"kind": "local", "model": str(tiny_models.language_model(Path("chat")))}
+    method = InContextMethod(kind="in_context", label="Chat", chat=chat)
+    write_record(method, MODEL)
+    Path("chat/model.safetensors").unlink()
+    answers = {"a" * 37: False, "a" * 38: True, "a" * 38 + ".": False, "ñ" * 20: True}
+    answers["Optics\n".ljust(40, "a")] = False
+    requests = [Request(mean(text), "p", 40, cleanup="label") for text in answers]
+    folder = plan("x", requests)
+    asked = [a for _, a in generations_of(folder, MODEL, "m", 0, 1)]
+    for artefact, text in zip(asked, answers, strict=True):
+        with artefact.create(rows=1) as stored:
+            write_json(stored / TEXT, text)
+    write_receipt(receipt := Path("receipt.json"), asked)
+    collect({"m": "Chat"}, {}, {"m": method}, folder, [MODEL], [receipt], Path("x.parquet"))
+    assert pd.read_parquet("x.parquet").set_index("raw")["cut"].to_dict() == answers

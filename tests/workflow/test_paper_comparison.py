@@ -1,13 +1,17 @@
 """The comparison, the claims and the rescoring, as the workflow builds them."""
 
 import json
+import re
+from base64 import b64decode
 
 import pytest
 from support.labeling import cells
 from support.paper_setup import CONFIG, faithful, setup_of
+from support.reports import Page
 from support.runs import PAPER, Run
 
 from doc2lora_lab.paper import values
+from doc2lora_lab.report.outline import TABLES
 from doc2lora_lab.runner import bundled
 from doc2lora_lab.stats.summary import Summary
 from doc2lora_lab.store.files import sha256_of
@@ -88,3 +92,24 @@ def test_the_papers_outputs_are_rescored_in_an_empty_folder(tmp_path, python):
     lead = run.cells("published_lead").query("column == 'Difference'")
     assert lead["value"].round(3).tolist() == [0.069, 0.076, 0.086, 0.031, 0.046, 0.055]
     assert (lead["low"] > 0).tolist() == [True] * 3 + [False] * 3
+
+
+def test_the_page_holds_each_verdicts_estimate_and_each_tables_files_and_jobs(tiny):
+    html = tiny.path("report/index.html").read_text()
+    page, rows = Page(html), dict(re.findall(r'<tr id="([\w-]+)">(.*)', html))
+    estimate = re.compile(r'data-column="Estimate">(.+?)</td>')
+    verdicts = [row for name, row in rows.items() if name.startswith("claims-")]
+    assert len(verdicts) == 35
+    for row in verdicts:
+        evidence = rows[re.search(r'href="#(.+?)"', row)[1]]
+        assert estimate.search(evidence)[1] == estimate.search(row)[1]
+        assert re.search(r'href="#(.+?)"', evidence)[1] in page.values("figure", "id")
+    held = {own["download"]: own["href"] for _, own in page.elements if "download" in own}
+    for name in set(page.values("figure", "id")).intersection(TABLES):
+        for file in (f"{name}.csv", f"{name}.tex"):
+            assert (
+                b64decode(held[file].partition(",")[2]) == tiny.path(f"tables/{file}").read_bytes()
+            )
+    table4 = Page(html.partition('<figure id="table4">')[2].partition("</figure>")[0]).text
+    order = ["scores/labeling/overlap.parquet", "generate.generate", "generations.collect"]
+    assert sorted(order, key=table4.index) == order and "retrieval" not in table4

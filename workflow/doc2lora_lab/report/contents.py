@@ -18,6 +18,11 @@ _PROTOCOLS = {
     "as_published": "as the authors' code ran the experiments",
 }
 _NO_COUNTERPART = "no published value has a counterpart on the same corpora and models"
+_SMALL = (
+    "is not the paper's model, but a small hypernetwork that was trained for doc2lora-lab so that "
+    "a run needs no GPU. It reads a paper through a sentence encoder, and writes adapters for a "
+    "small language model."
+)
 _SLIDER = Summary(
     "Every mixed pair",
     "Choose a pair, and move the weight from paper A to paper B. The decodes are the stored ones "
@@ -32,6 +37,17 @@ class ModelUsed(TypedDict):
     label: str
     revisions: dict[str, str]
     """By the name of each hub repository, file or hosted model behind it."""
+    is_small: NotRequired[bool]
+
+
+class Lineage(TypedDict):
+    """What produced a summary."""
+
+    step: str
+    inputs: list[str]
+    """The files that it read, within the run's folder."""
+    earlier: dict[str, int]
+    """The steps behind those, first to last, each with its number of jobs."""
 
 
 class Origins(TypedDict):
@@ -45,6 +61,8 @@ class Origins(TypedDict):
     config: str
     """As YAML."""
     from_archive: NotRequired[bool]
+    lineages: NotRequired[dict[str, Lineage]]
+    """By summary. The bundles of earlier releases have none."""
 
 
 @dataclass(frozen=True)
@@ -79,11 +97,10 @@ class Exhibit:
 
     @property
     def gaps(self) -> list[str]:
-        reasons = self.omitted or self.summary.not_run
-        stated = list(dict.fromkeys(reason.rstrip(".") for reason in reasons))
-        if stated or self.ran:
-            return stated
-        return [_NO_COUNTERPART if self.name == COMPARISON else "there was nothing to score"]
+        """Why it has no results."""
+        stated = list(dict.fromkeys(reason.rstrip(".") for reason in self.summary.not_run))
+        otherwise = _NO_COUNTERPART if self.name == COMPARISON else "there was nothing to score"
+        return stated or [otherwise]
 
 
 @dataclass(frozen=True)
@@ -91,11 +108,9 @@ class Section:
     topic: record.Section
     exhibits: list[Exhibit]
 
-
-@dataclass(frozen=True)
-class Gap:
-    exhibits: list[Exhibit]
-    reasons: list[str]
+    @property
+    def ran(self) -> bool:
+        return any(exhibit.ran for exhibit in self.exhibits)
 
 
 @dataclass
@@ -111,41 +126,41 @@ class Report:
     pairs: Sequence[MixedPair] = ()
     titles: Mapping[str, str] = field(default_factory=dict)
     """Of the mixed papers, by id. A bundle has none."""
+    files: Mapping[str, Path] = field(default_factory=dict)
+    """What the page holds for its reader to save, by name: `table2.csv`."""
 
     def __post_init__(self) -> None:
         built = {name: _table(name, self.summaries[name]) for name in self.tables}
         built |= {name: Exhibit(name, "figure", self._panels(name)) for name in self.figures}
         slider = record.Slider().name
         built |= {slider: Exhibit(slider, "slider", _SLIDER)} if self.pairs else {}
-        self._all = [
-            Section(
-                topic,
-                [
-                    replace(built[e.name], heading=e.heading)
-                    for e in topic.exhibits
-                    if e.name in built
-                ],
-            )
-            for topic in SECTIONS
+        self.sections = []
+        for topic in SECTIONS:
+            own = [
+                replace(built[e.name], heading=e.heading) for e in topic.exhibits if e.name in built
+            ]
+            self.sections += [Section(topic, own)] if own else []
+        self._exhibits = {e.name: e for section in self.sections for e in section.exhibits}
+
+    def shown(self, exhibit: Exhibit) -> Summary:
+        """A cell that links to a table names it as the report does."""
+        cells = [
+            replace(cell, text=self._exhibits[cell.link].label)
+            if cell.link in self._exhibits
+            else cell
+            for cell in exhibit.summary.cells
         ]
+        return replace(exhibit.summary, cells=cells)
 
-    def sections(self) -> list[Section]:
-        """With only what has results."""
-        kept = (Section(s.topic, [e for e in s.exhibits if e.ran]) for s in self._all)
-        return [section for section in kept if section.exhibits]
+    def lineages(self, exhibit: Exhibit) -> list[Lineage]:
+        """A figure has one for each panel."""
+        names = FIGURES[exhibit.name].panels if exhibit.kind == "figure" else [exhibit.name]
+        known = self.origins.get("lineages", {})
+        return [known[name] for name in names if name in known]
 
-    def gaps(self, ran: bool) -> list[Gap]:
-        """Each reason once, with the exhibits that lack a part for it, or else are left out."""
-        by_reason: dict[str, list[Exhibit]] = {}
-        for exhibit in (e for section in self._all for e in section.exhibits if e.ran == ran):
-            for reason in exhibit.gaps:
-                by_reason.setdefault(reason, []).append(exhibit)
-        gaps: dict[tuple[str, ...], Gap] = {}
-        for reason, exhibits in by_reason.items():
-            gaps.setdefault(tuple(e.name for e in exhibits), Gap(exhibits, [])).reasons.append(
-                reason
-            )
-        return list(gaps.values())
+    def small_models(self) -> list[str]:
+        """What each is, in a paragraph."""
+        return [f"{m['label']} {_SMALL}" for m in self.origins["models"] if m.get("is_small")]
 
     def standing(self) -> tuple[str, str]:
         """How its numbers relate to the paper's: a statement, and the reason."""
@@ -155,7 +170,7 @@ class Report:
                 "Only the scorer was run here. The intervals, tables and verdicts were computed "
                 "from those scores, so they check the paper's analysis and not its experiments.",
             )
-        if any(e.name == COMPARISON for section in self.sections() for e in section.exhibits):
+        if COMPARISON in self._exhibits and self._exhibits[COMPARISON].ran:
             return (
                 "Some or all of this run is on the paper's corpora and models.",
                 f"{self.summaries[COMPARISON].caption} No number outside the comparison should be "
@@ -209,16 +224,17 @@ class Report:
 
 
 def _table(name: str, summary: Summary) -> Exhibit:
-    """Claims that could not be checked would bury the others, so they join what was not run."""
-    if name != CLAIMS:
+    """Claims that could not be checked would bury the others, so they are listed under it."""
+    if name != CLAIMS or not summary.cells:
         return Exhibit(name, "table", summary)
     unchecked = {cell.row for cell in summary.cells if cell.text == NOT_RUN}
     # A row's last cell gives the reason.
     reasons = {cell.row: cell.text for cell in summary.cells if cell.row in unchecked}
     omitted = [
-        f"{reason}: {'; '.join(row for row in reasons if reasons[row] == reason)}"
+        f"{'; '.join(row for row in reasons if reasons[row] == reason)}: {reason}."
         for reason in dict.fromkeys(reasons.values())
     ]
     # The setup is in every row for the CSV's sake. Here the caption gives it.
     checked = [c for c in summary.cells if c.row not in unchecked and c.column != "Setup"]
-    return Exhibit(name, "table", replace(summary, cells=checked), omitted=omitted)
+    shown = replace(summary, cells=checked, not_run=[] if checked else summary.not_run)
+    return Exhibit(name, "table", shown, omitted=omitted)

@@ -8,6 +8,7 @@ from doc2lora_lab.rendering import escaping
 from doc2lora_lab.rendering.tables import as_latex
 from doc2lora_lab.report.contents import AUTHORS, PAPER, Exhibit, Report
 from doc2lora_lab.report.outline import TEMPLATES
+from doc2lora_lab.stats.summary import Summary
 
 
 class _Source(str):
@@ -31,13 +32,13 @@ def as_document(report: Report) -> str:
         keep_trailing_newline=True,
     )
     environment.filters |= {
-        "table": _table,
+        "table": lambda exhibit: _table(exhibit, report.shown(exhibit)),
         "pdf": lambda exhibit: _Source(f"../figures/{report.figures[exhibit.name].stem}.pdf"),
     }
     template = environment.get_template("document.tex")
     return template.render(report=report, paper=PAPER, authors=AUTHORS)
 
 
-def _table(exhibit: Exhibit) -> _Source:
+def _table(exhibit: Exhibit, summary: Summary) -> _Source:
     title = ". ".join(filter(None, [exhibit.label, exhibit.subtitle]))
-    return _Source(as_latex(replace(exhibit.summary, title=title)))
+    return _Source(as_latex(replace(summary, title=title)))

@@ -29,8 +29,9 @@ def as_html(summary: Summary, name: str = "") -> str:
         column: "prose" if column in prose else "number" if column in numeric else "words"
         for column in summary.columns
     }
-    first = "prose" if max(map(len, summary.rows), default=0) >= 2 * _SENTENCE else "name"
-    looks = {"wordy": prose or first == "prose", "wide": len(kinds) >= _MANY_COLUMNS}
+    longest = max(map(len, summary.rows), default=0)
+    first = "prose" if longest >= _SENTENCE else "name"
+    looks = {"wordy": prose or longest >= 2 * _SENTENCE, "wide": len(kinds) >= _MANY_COLUMNS}
 
     def cell(row: str, column: str, text: str) -> str:
         # Where a narrow screen has no room for the header, each cell names its column.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 from doc2lora_lab.experiments.shared.pairs.sampling import EXAMPLE
 
@@ -14,6 +14,8 @@ class Decode(TypedDict):
     text: str
     position: float | None
     copy_rate: float | None
+    cut: NotRequired[bool]
+    """Whether it ends at the token limit. The bundles of earlier releases do not say."""
 
 
 class Decodes(TypedDict):
@@ -62,8 +64,13 @@ def mixed_pairs(scores: "pd.DataFrame", labels: Mapping[str, str]) -> list[Mixed
 
 def _steps(rows: "pd.DataFrame") -> list[Decode]:
     return [
-        Decode(text=text, position=_rounded(position), copy_rate=_rounded(copied))
-        for text, position, copied in rows[["text", "position", "copy_rate"]].to_numpy()
+        Decode(
+            text=row["text"],
+            position=_rounded(row["position"]),
+            copy_rate=_rounded(row["copy_rate"]),
+            cut=row.get("cut", False),
+        )
+        for row in rows.to_dict("records")
     ]
 
 

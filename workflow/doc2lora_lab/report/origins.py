@@ -1,16 +1,20 @@
 """What the report shows besides tables: the mixed pairs' decodes, and the run's origins."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from doc2lora_lab.paper.archive.manifest import ARCHIVED
-from doc2lora_lab.report.contents import ModelUsed, Origins
+from doc2lora_lab.report.contents import Lineage, ModelUsed, Origins
 from doc2lora_lab.report.mixtures import mixed_pairs
 from doc2lora_lab.runner.bundled import shareable, without_folders
+from doc2lora_lab.runner.checksums import portable
+from doc2lora_lab.runner.provenance import RECORDS, read_record
 from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.stages import models
 from doc2lora_lab.stats.summary import Summary
@@ -32,12 +36,15 @@ class Entry:
     hosted: dict[str, str]
     selects: bool
     """Whether it is the reference space, which no table names."""
+    is_small: bool = False
 
     @classmethod
     def of(cls, role: str, model: Model, record: str, selects: bool = False) -> "Entry":
         revision = getattr(getattr(model, "chat", model), "revision", None) or "at an endpoint"
         hosted = dict.fromkeys(model.hosted_models(), revision)
-        return cls(role, model.label, Path(record), hosted, selects)
+        return cls(
+            role, model.label, Path(record), hosted, selects, getattr(model, "is_small", False)
+        )
 
 
 def publishable(config: dict[str, Any]) -> str:
@@ -62,7 +69,9 @@ def describe_run(
     listed = {model for path in summaries for model in Summary.read(path).models}
     named = "\n".join(model for model in listed if not model.endswith(ARCHIVED))
     used = [
-        ModelUsed(role=entry.role, label=entry.label, revisions=_revisions(entry))
+        ModelUsed(
+            role=entry.role, label=entry.label, revisions=_revisions(entry), is_small=entry.is_small
+        )
         for entry in entries
         if entry.selects or re.search(rf"(?m)(^|: ){re.escape(entry.label)}($| \()", named)
         if entry.hosted or entry.record.exists()
@@ -71,7 +80,10 @@ def describe_run(
     own = Origins(
         name=name, protocol=protocol, corpora=corpora, models=used, versions=versions, config=config
     )
-    write_json(origins, {"format": FORMAT, **own, "from_archive": from_archive})
+    lineages = _lineages(origins.parents[1], summaries)
+    write_json(
+        origins, {"format": FORMAT, **own, "from_archive": from_archive, "lineages": lineages}
+    )
 
 
 def gather_mixtures(labels: dict[str, str], scores: Path, mixtures: Path) -> None:
@@ -84,6 +96,30 @@ def list_titles(selection: Path, titles: Path) -> None:
     from doc2lora_lab.experiments.shared.pairs.selection import Selection
 
     write_json(titles, {"format": FORMAT, "titles": Selection.read(selection).titles()})
+
+
+def _lineages(run: Path, summaries: list[Path]) -> dict[str, Lineage]:
+    """The records are no inputs either. If one of their jobs is repeated, so is this one."""
+    records = filter(None, map(read_record, (run / RECORDS).glob("[!.]*.json")))
+    jobs = sorted(records, key=lambda job: job["finished"])
+    makers = {path: number for number, job in enumerate(jobs) for path in job["outputs"]}
+
+    @cache
+    def behind(number: int) -> set[int]:
+        direct = {makers[path] for path in jobs[number]["inputs"] if path in makers}
+        return direct.union(*map(behind, direct))
+
+    def lineage(number: int) -> Lineage:
+        folder, inputs = portable(run), map(Path, jobs[number]["inputs"])
+        # A job has more behind it than any that it rests on, whenever they ran.
+        earlier = sorted((len(behind(each)), jobs[each]["step"]) for each in behind(number))
+        return Lineage(
+            step=jobs[number]["step"],
+            inputs=[p.relative_to(folder).as_posix() for p in inputs if p.is_relative_to(folder)],
+            earlier=Counter(step for _, step in earlier),
+        )
+
+    return {p.stem: lineage(makers[portable(p)]) for p in summaries if portable(p) in makers}
 
 
 def _revisions(entry: Entry) -> dict[str, str]:

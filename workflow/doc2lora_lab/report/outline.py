@@ -33,7 +33,7 @@ SECTIONS = [
     Section(
         "authors",
         "Does this code give the authors' outputs?",
-        "The released model runs here on inputs for which the authors published what they got.",
+        "For some inputs, the authors published what they got from the released model.",
         [Table(f"authors_{name}") for name in ("labels", "walk", "curves", "vectors")],
     ),
     Section(

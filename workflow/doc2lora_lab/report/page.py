@@ -1,6 +1,8 @@
 """The report as one HTML file that needs no other, and may load none."""
 
 import base64
+import re
+from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
@@ -11,6 +13,12 @@ from doc2lora_lab.report.contents import AUTHORS, PAPER, Report
 from doc2lora_lab.report.html_table import as_html
 from doc2lora_lab.report.outline import TEMPLATES
 
+_MEDIA_TYPES = {
+    ".png": "image/png",
+    ".pdf": "application/pdf",
+    ".csv": "text/csv;charset=utf-8",
+    ".tex": "application/x-tex",
+}
 _MARKDOWN = [
     "heading",
     "list",
@@ -39,9 +47,10 @@ def as_page(report: Report) -> str:
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {
-        "table": lambda summary: Markup(as_html(summary)),
+        "table": lambda exhibit: Markup(as_html(report.shown(exhibit), exhibit.name)),
         "text": lambda text: Markup(escaping.html(text)),
-        "embedded": lambda png: f"data:image/png;base64,{_base64(png.read_bytes())}",
+        "reason": _reason,
+        "embedded": _embedded,
         "credit": _credit,
     }
     return environment.get_template("page.html").render(
@@ -64,5 +73,10 @@ def _credit(text: str) -> Markup:
     return Markup(parser.renderer.render(tokens, parser.options, {}))
 
 
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode()
+def _reason(text: str) -> Markup:
+    """With the settings that it names in backticks set as code."""
+    return Markup(re.sub("`([^`<]+)`", r"<code>\1</code>", escaping.html(text)))
+
+
+def _embedded(file: Path) -> str:
+    return f"data:{_MEDIA_TYPES[file.suffix]};base64,{base64.b64encode(file.read_bytes()).decode()}"

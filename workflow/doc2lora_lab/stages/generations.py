@@ -12,7 +12,6 @@ Its columns are the planner's tags and:
 
 import json
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -104,8 +103,14 @@ def _limit_of(model: SpaceSettings | MethodSettings) -> Callable[[str, int], boo
     tokenizer = Tokenizer.from_file(str(file))
     tokenizer.no_truncation()
     tokenizer.no_padding()
-    encode = partial(tokenizer.encode, add_special_tokens=False)
-    return lambda text, budget: len(encode(text)) >= (own or budget)
+
+    def is_reached(text: str, budget: int) -> bool:
+        # A model may spell a word in more tokens than the tokenizer does, so a text that ends in
+        # the middle of a sentence may fall a twentieth short.
+        share = 1 if text.endswith((".", "!", "?")) else 0.95
+        return len(tokenizer.encode(text, add_special_tokens=False)) >= share * (own or budget)
+
+    return is_reached
 
 
 def with_cuts(decodes: pd.DataFrame) -> pd.DataFrame:

@@ -6,7 +6,7 @@ function startSlider(mixer) {
   const percent = (share) => `${Math.round(100 * share)}%`;
   let pair;
 
-  function card(label, { text, position, copy_rate }) {
+  function card(label, { text, position, copy_rate, cut }) {
     const card = blank.content.cloneNode(true);
     const measures = [];
     if (position === null) card.querySelector(".track i").remove();
@@ -18,6 +18,7 @@ function startSlider(mixer) {
     card.querySelector("h4").textContent = label;
     card.querySelector(".measures").textContent = measures.join(" · ");
     card.querySelector(".text").textContent = text.trim() || "(empty)";
+    card.querySelector(".cut").hidden = !cut;
     return card;
   }
 
@@ -45,6 +46,8 @@ function startSlider(mixer) {
 
   choice.addEventListener("change", showPair);
   weight.addEventListener("input", showWeight);
+  // After Back, a browser restores the controls later than this runs, and tells no listener.
+  addEventListener("pageshow", () => setTimeout(showPair));
   showPair();
   mixer.hidden = false;
 }
@@ -55,7 +58,7 @@ if (mixer) startSlider(mixer);
 // Paper cannot be unfolded.
 let folded = [];
 addEventListener("beforeprint", () => {
-  folded = document.querySelectorAll("details:not([open])");
+  folded = document.querySelectorAll("details:not([open], .files *)");
   folded.forEach((each) => (each.open = true));
 });
 addEventListener("afterprint", () => folded.forEach((each) => (each.open = false)));
