@@ -5,6 +5,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
 import yaml
 from hatchling.builders.wheel import WheelBuilder
 
@@ -41,3 +42,10 @@ def test_the_wheel_carries_the_workflow_and_plans_a_run_outside_the_checkout(tmp
     assert planned.returncode == 0, planned.stderr
     assert str(site / "doc2lora_lab/models/d2l/weights") in planned.stdout
     assert "results/demo/tables/table2.csv" in planned.stdout
+
+
+@pytest.mark.parametrize("system", ["win_amd64", "macosx_14_0_x86_64", "manylinux_2_17_x86_64"])
+def test_a_system_that_cannot_work_is_refused(system, tmp_path, monkeypatch):
+    monkeypatch.setattr("packaging.tags.platform_tags", lambda: iter([system]))
+    with pytest.raises(SystemExit, match="needs Linux with glibc"):
+        list(WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"]))
