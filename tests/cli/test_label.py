@@ -8,7 +8,9 @@ import pytest
 from matplotlib.figure import Figure
 from support import planted
 from support.counting_space import logged
+from support.runs import write_config
 
+from doc2lora_lab import Papers
 from doc2lora_lab.explore import latents
 from doc2lora_lab.rendering.paper_map import MAX_GROUPS, Region, draw_regions
 
@@ -116,3 +118,37 @@ def test_text_stays_text_in_a_terminal_and_a_spreadsheet(letters):
     assert shown.endswith("=a2J\n")
     written = pd.read_csv("members.csv").iloc[0]
     assert [written[name][:3] for name in ("paper_id", "group", "title")] == ["'@1", "'+b", "'=a"]
+
+
+WORDY = """
+import os
+
+class Wordy:
+    def embed(self, texts):
+        return [[len(text)] for text in texts]
+
+    def decode(self, points, prompts, max_new_tokens):
+        return [f"{max_new_tokens} tokens\\n{os.getcwd()}"] * len(points)
+"""
+
+
+@pytest.fixture
+def wordy(letters):
+    Path("wordy.py").write_text(WORDY)
+    space = {"kind": "custom", "class": "wordy.py:Wordy", "files": ["letters.py"]}
+    return write_config(Path("wordy.yaml"), {"spaces": {"wordy": space}}).absolute()
+
+
+def test_a_longer_answer_is_given_whole(lab, wordy):
+    asked = ["label", "papers.parquet", "--clusters", 1, "--json", "--config", wordy]
+    assert lab(*asked, "--prompt", "Describe them").json()[0]["label"] == "16 tokens"
+    assert lab(*asked, "--max-new-tokens", 60).json()[0]["label"] == f"60 tokens\n{Path.cwd()}"
+
+
+def test_python_leaves_the_directory_of_the_process_alone(wordy, tmp_path, monkeypatch):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(elsewhere)
+    papers = Papers(wordy.with_name("papers.parquet"), config=wordy, workdir=wordy.parent)
+    assert papers.label(clusters=1, max_new_tokens=9)["label"][0] == f"9 tokens\n{elsewhere}"
+    assert len(papers.search("aaaa")) == 5
+    assert list(wordy.parent.glob("results/store/embeddings/*")) and not list(elsewhere.iterdir())

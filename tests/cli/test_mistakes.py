@@ -22,6 +22,7 @@ from doc2lora_lab.explore import papers
         ("label papers.parquet --clusters 6", "which is 5"),
         ("label papers.parquet --clusters 0", "must be from 1"),
         ("label papers.parquet --clusters 2 --scale nan", "above 0"),
+        ("label papers.parquet --clusters 2 --scale 0.5 --scale 2", "Give --scale once"),
         ("label papers.parquet --clusters 2 --prompt ''", "--prompt is empty"),
         ("label papers.parquet --clusters 2 --map map.bmp", "must end in .png"),
         ("label papers.parquet --clusters 2 --out a.csv --members ./a.csv", "would be overwritten"),

@@ -1,5 +1,6 @@
 """Search and vectors, and the store that they share with `label` and the workflow."""
 
+import contextlib
 import shutil
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from support import planted, tiny_encoders, tiny_models
 from support.counting_space import logged
 from support.runs import Run, write_config
 
+from doc2lora_lab import Papers, SearchEncoder
+from doc2lora_lab.errors import InputError
 from doc2lora_lab.explore import papers as reading
 from doc2lora_lab.explore.choices import choose
 from doc2lora_lab.settings.loading import load_settings
@@ -176,6 +179,12 @@ def test_the_workflow_shares_its_store_and_its_transform(lab, letters, tmp_path,
     assert found["score"].tolist() == pytest.approx(
         cosine_similarity(adapted[:1], adapted[1:])[0], abs=1e-5
     )
+    with contextlib.chdir(".."):
+        given_too = {"space": "titles", "config": run.folder / "run.yaml", "workdir": run.folder}
+        again = Papers(run.folder / "papers.csv", adapted=True, **given_too).search(query, 60, 0)
+        assert again["score"].tolist() == pytest.approx(found["score"].tolist(), abs=1e-5)
+        with pytest.raises(InputError, match=r"^No g_θ has been trained for texts"):
+            SearchEncoder(adapted=True, **given_too | {"space": "texts"}).encode("a")
     assert (found["score"] - search("titles")["score"]).abs().max() > 0.01
     # Cut after 20 tokens, a paper is the start of its title, and so the same as the query.
     for more in ([], ["--adapted"]):

@@ -197,3 +197,7 @@ def test_a_mixture_lies_on_the_arc_between_its_ends(weight, seed):
     torch.testing.assert_close(chord, torch.lerp(a, b, weight))
     torch.testing.assert_close(mix(b, a, 1 - weight), F.normalize(chord, dim=-1))
     assert not mix(a, -a).any()
+    # Means of clusters have shorter rows.
+    torch.testing.assert_close(mix(0.4 * a, 0.7 * b, 0), 0.4 * a)
+    lengths = mix(0.4 * a, 0.7 * b, weight).norm(dim=-1)
+    torch.testing.assert_close(lengths, torch.full((3, 4), 0.4 + 0.3 * weight))

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.explore.clusters import components, find_clusters
-from doc2lora_lab.explore.labeling import Labeling, Method
+from doc2lora_lab.explore.labeling import Labeling, Method, Steering
 from doc2lora_lab.explore.search import WORDS, ranked
 from doc2lora_lab.session import Session
 
@@ -97,13 +97,15 @@ class Papers:
         method: Method | None = None,
         scale: float = 1.0,
         prompt: str | None = None,
+        max_new_tokens: int | None = None,
         map: File | None = None,
     ) -> pd.DataFrame:
         """A row for each value of the column `by`, or for each of so many `clusters`."""
         picture = None if map is None else Path(map).absolute()
         with self._session.working() as encoder:
             papers = self._papers if by is None else encoder.papers(by)
-            labeling = Labeling(encoder, papers, clusters, top, method, scale, prompt)
+            steering = Steering(scale, prompt, max_new_tokens)
+            labeling = Labeling(encoder, papers, clusters, top, method, steering)
             if picture:
                 labeling.write_map(picture)
             return labeling.table()

@@ -1,10 +1,13 @@
 """Where the Snakefile, rules, configs and environments lie."""
 
+from contextvars import ContextVar
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
 ALLOTTED_MB = "DOC2LORA_LAB_ALLOTTED_MB"
 """The variable that holds the memory which SLURM gave this job."""
+WORKDIR = ContextVar("workdir", default=Path())
+"""Where `results/` lies. A library must not change the process's directory, so it sets this."""
 
 
 def workflow_root() -> Path:

@@ -65,6 +65,10 @@ Adapted = Annotated[
 Prompt = Annotated[
     str | None, typer.Option(metavar="TEXT", help="What to ask. The default is the paper's prompt.")
 ]
+MaxNewTokens = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, help="The most tokens of an answer."),
+]
 Out = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write to a .csv, .json or .parquet file.")
 ]
@@ -100,7 +104,7 @@ def working(
 
         if not sys.warnoptions:
             warnings.showwarning = lambda *_, **__: None
-        session = Session(need, papers, checkpoint, files, space, workdir, adapted)
+        session = Session(need, papers, checkpoint, files, space, workdir, adapted, is_command=True)
         with contextlib.closing(session), session.working() as encoder:
             for output in filter(None, outputs):
                 refuse_overwriting(output, [*files, *session.choice.settings.input_paths()])

@@ -7,6 +7,7 @@ import typer
 
 from doc2lora_lab.cli import exploring, results
 from doc2lora_lab.cli.options import Workdir
+from doc2lora_lab.errors import InputError
 
 _PICTURES = (".png", ".pdf", ".svg", ".html")
 
@@ -28,13 +29,14 @@ def label(
         ),
     ] = None,
     scale: Annotated[
-        float,
+        list[float] | None,
         typer.Option(metavar="FACTOR", help="Below 1 for broader names, above 1 for narrower."),
-    ] = 1.0,
+    ] = None,
     top: Annotated[
         int | None, typer.Option(metavar="N", help="Name only the N largest groups.")
     ] = None,
     prompt: exploring.Prompt = None,
+    max_new_tokens: exploring.MaxNewTokens = None,
     out: exploring.Out = None,
     as_json: exploring.AsJson = False,
     members: Annotated[
@@ -51,6 +53,8 @@ def label(
     workdir: Workdir = Path(),
 ) -> None:
     """Name groups of papers: clusters of similar ones, or the values of a column."""
+    if scale and len(set(scale)) > 1:
+        raise InputError("Give --scale once. For names at another scale, run the command again.")
     prompt = None if prompt is None else exploring.typed(prompt, "--prompt")
     out = results.output_file(out, results.TABLES, *papers)
     members = results.output_file(members, results.TABLES, *papers, out)
@@ -59,9 +63,10 @@ def label(
     with exploring.working(
         "labels", papers, checkpoint, config, space, workdir, outputs=[out, members, picture]
     ) as encoder:
-        from doc2lora_lab.explore.labeling import Labeling
+        from doc2lora_lab.explore.labeling import Labeling, Steering
 
-        labeling = Labeling(encoder, encoder.papers(by), clusters, top, method, scale, prompt)
+        steering = Steering(scale[0] if scale else 1.0, prompt, max_new_tokens)
+        labeling = Labeling(encoder, encoder.papers(by), clusters, top, method, steering)
         table = labeling.table()
         if members:
             results.write_table(labeling.members(), members)

@@ -22,6 +22,7 @@ def mix(
         ),
     ] = None,
     prompt: exploring.Prompt = None,
+    max_new_tokens: exploring.MaxNewTokens = None,
     out: exploring.Out = None,
     as_json: exploring.AsJson = False,
     checkpoint: exploring.Checkpoint = None,
@@ -43,7 +44,7 @@ def mix(
 
         from doc2lora_lab.explore.decoding import describe_mixtures
 
-        texts = describe_mixtures(encoder, first, second, weights, prompt)
+        texts = describe_mixtures(encoder, first, second, weights, prompt, max_new_tokens)
     if out or as_json:
         results.deliver(pd.DataFrame({"weight": weights, "text": texts}), out, as_json)
     elif len(texts) == 1:

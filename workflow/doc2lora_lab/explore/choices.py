@@ -8,11 +8,13 @@ from typing import Any, Literal
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.revisions import holding, pinned
+from doc2lora_lab.resources import WORKDIR
 from doc2lora_lab.runner.kept_config import KEPT_REVISIONS, kept_commits
-from doc2lora_lab.runner.layout import RESULTS
-from doc2lora_lab.settings.base import ModelName
+from doc2lora_lab.runner.layout import results
+from doc2lora_lab.settings.base import ModelName, Section
 from doc2lora_lab.settings.corpora import CorpusSettings, TableSource
 from doc2lora_lab.settings.loading import load_settings
+from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.settings.models.spaces import D2lSpace, SpaceSettings, TextEncoderSpace
 from doc2lora_lab.settings.run import Settings
 
@@ -64,12 +66,12 @@ class Choice:
 
     def revisions(self) -> AbstractContextManager[None]:
         """Commits are kept beside the store. The run's come first, so that its vectors serve."""
-        of_run = kept_commits(Path(RESULTS, self.settings.name))
-        return holding(of_run, Path(RESULTS, KEPT_REVISIONS))
+        of_run = kept_commits(results() / self.settings.name)
+        return holding(of_run, results() / KEPT_REVISIONS)
 
     def transform(self, variant: str) -> Path:
         """Where the run would have the receipt of a g_θ."""
-        return Path(RESULTS, self.settings.name, "transforms", self.space_name, f"{variant}.json")
+        return Path(results(), self.settings.name, "transforms", self.space_name, f"{variant}.json")
 
 
 def choose(
@@ -83,6 +85,7 @@ def choose(
     given = {"source": {"kind": "table", "papers": list(papers) or "unused"}}
     defaults = {"corpora": {"papers": given}, "spaces": _DEFAULT_SPACES}
     settings = load_settings({**config, **{k: v for k, v in defaults.items() if not config.get(k)}})
+    settings = settings if WORKDIR.get() == Path() else _from_workdir(settings)
     corpus = next((name for name, c in settings.corpora.items() if _reads(c, papers)), GIVEN)
     added: dict[str, Any] = {
         "corpora": {**settings.corpora, GIVEN: CorpusSettings.model_validate(given)}
@@ -113,6 +116,23 @@ def choose(
     if absent := [path for path in settings.spaces[space].input_paths() if not path.exists()]:
         raise InputError(f"There is no {absent[0].absolute()}, which the space {space} needs.")
     return choice
+
+
+def _from_workdir(value: Any) -> Any:
+    """Settings whose files are found from any directory."""
+    if isinstance(value, Path):
+        return WORKDIR.get() / value
+    if isinstance(value, list | tuple):
+        return type(value)(map(_from_workdir, value))
+    if isinstance(value, dict):
+        return {key: _from_workdir(item) for key, item in value.items()}
+    if not isinstance(value, Section):
+        return value
+    moved = {key: _from_workdir(getattr(value, key)) for key in value.model_fields_set}
+    # These name a file only if there is one, and else something on the hub.
+    for key, name in value.names().items() if isinstance(value, Model) else ():
+        moved |= {key: str(path)} if (path := WORKDIR.get() / name).exists() else {}
+    return value.model_copy(update=moved)
 
 
 def _reads(corpus: CorpusSettings, papers: Sequence[Path]) -> bool:

@@ -27,10 +27,16 @@ _AT_ONCE = 64
 
 
 def label_groups(
-    encoder: Encoder, papers: Papers, groups: Sequence[np.ndarray], scale: float, prompt: str | None
+    encoder: Encoder,
+    papers: Papers,
+    groups: Sequence[np.ndarray],
+    scale: float,
+    prompt: str | None,
+    max_new_tokens: int | None,
 ) -> list[str]:
     """The decode of each group's mean point, multiplied by `scale`."""
-    members, builder = encoder.choice.settings.labeling.members, _builder(encoder.choice, prompt)
+    members = encoder.choice.settings.labeling.members
+    builder = _builder(encoder.choice, prompt, max_new_tokens)
     size, texts = min(builder.members or members.sample, members.sample), papers.texts()
     # Sums of rounded points are kept apart from the experiments' exact ones.
     maker = made_by(encoder.record) | {"members_in": "float16"}
@@ -54,14 +60,20 @@ def label_groups(
 
 
 def describe_mixtures(
-    encoder: Encoder, a: str, b: str, weights_b: Sequence[float], prompt: str | None
+    encoder: Encoder,
+    a: str,
+    b: str,
+    weights_b: Sequence[float],
+    prompt: str | None,
+    max_new_tokens: int | None,
 ) -> list[str]:
     choice, space = encoder.choice, encoder.decoder()
     first, second = space.embed([a, b], choice.max_tokens)
     mixing, texts = choice.settings.mixing, []
+    asked = prompt or mixing.prompt, max_new_tokens or mixing.max_new_tokens
     for chunk in batched(weights_b, _AT_ONCE):
         points = [mix(first, second, weight, choice.space.has_unit_rows) for weight in chunk]
-        texts += space.decode(torch.stack(points), prompt or mixing.prompt, mixing.max_new_tokens)
+        texts += space.decode(torch.stack(points), *asked)
     _warn_if_small(choice)
     return [text.strip() for text in texts]
 
@@ -71,7 +83,7 @@ def _warn_if_small(choice: Choice) -> None:
         say("D2L-small learnt from biomedical papers and is weak elsewhere. It invents details.")
 
 
-def _builder(choice: Choice, prompt: str | None) -> RequestBuilder:
+def _builder(choice: Choice, prompt: str | None, max_new_tokens: int | None) -> RequestBuilder:
     """That of the config's first method on the space. Papers are read as for their vectors."""
     settings = choice.settings
     plain = SpaceMethod.model_construct(kind="space", space=choice.space_name)
@@ -89,6 +101,9 @@ def _builder(choice: Choice, prompt: str | None) -> RequestBuilder:
     return replace(
         builder,
         prompt=prompt or builder.prompt,
+        max_new_tokens=max_new_tokens or builder.max_new_tokens,
+        # A name is the first line, but whoever sets a length wants all of the answer.
+        cleanup="none" if max_new_tokens else builder.cleanup,
         template=choice.template,
         max_tokens=choice.max_tokens,
     )

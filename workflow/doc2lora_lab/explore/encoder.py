@@ -16,7 +16,7 @@ from doc2lora_lab.explore.quick_encoder import Embed, quick_encoder
 from doc2lora_lab.methods.requests import batched
 from doc2lora_lab.models.hub import is_at_hand
 from doc2lora_lab.progress import say
-from doc2lora_lab.runner.layout import RESULTS, STORE
+from doc2lora_lab.runner.layout import STORE, results
 from doc2lora_lab.runner.precisions import precision_in_folder
 from doc2lora_lab.settings.models.spaces import SpaceSettings
 from doc2lora_lab.stages.embed import embed
@@ -74,7 +74,7 @@ class Encoder:
         space, settings = self.choice.space, self.choice.settings
         if absent := [source.name for source in space.known_sources() if not is_at_hand(source)]:
             say(f"Fetching {', '.join(name.partition('@')[0] for name in absent)}")
-        precisions = partial(precision_in_folder, Path(RESULTS, settings.name), settings.device)
+        precisions = partial(precision_in_folder, results() / settings.name, settings.device)
         fit_on = getattr(space, "fit_on", None)
         if fit_on not in (None, self.choice.corpus_name):
             raise InputError(

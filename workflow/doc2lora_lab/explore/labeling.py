@@ -4,7 +4,7 @@ import math
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,14 @@ _EXAMPLES = 3
 _PAPERS_ON_A_PAGE, _GROUPS_ON_A_PAGE = 30_000, 200
 
 
+class Steering(NamedTuple):
+    """How a decode departs from the paper's."""
+
+    scale: float = 1.0
+    prompt: str | None = None
+    max_new_tokens: int | None = None
+
+
 class Labeling:
     """The groups are the values of the column that `papers` were read by, or so many `clusters`."""
 
@@ -38,8 +46,7 @@ class Labeling:
         clusters: int | None,
         top: int | None,
         method: Method | None,
-        scale: float,
-        prompt: str | None,
+        steering: Steering,
     ) -> None:
         self._encoder, self._papers = encoder, papers
         if (papers.by is None) == (clusters is None):
@@ -51,7 +58,7 @@ class Labeling:
         self._groups = {} if clusters else papers.groups()
         if not (clusters or self._groups):
             raise InputError(f"The column {papers.by!r} of {papers.name} is empty.")
-        decodes = _decodes(encoder, method, scale, prompt)
+        decodes = _decodes(encoder, method, steering)
         self._vectors = encoder.vectors(papers)
 
         if clusters:
@@ -63,7 +70,7 @@ class Labeling:
         if decodes:
             from doc2lora_lab.explore.decoding import label_groups
 
-            labels = label_groups(encoder, papers, list(named.values()), scale, prompt)
+            labels = label_groups(encoder, papers, list(named.values()), *steering)
         else:
             namer = Namer(papers.texts(), self._vectors, partial(encoder.queries, papers=papers))
             self._names = dict(zip(named, namer.names(list(named.values())), strict=True))
@@ -141,15 +148,19 @@ class Labeling:
         return components(self._papers.ids, self._vectors)
 
 
-def _decodes(encoder: Encoder, method: Method | None, scale: float, prompt: str | None) -> bool:
+def _decodes(encoder: Encoder, method: Method | None, steering: Steering) -> bool:
     """Whether labels are decoded. By default they are not with D2L-small, whose labels are poor."""
-    space, steered = encoder.choice.space, scale != 1 or prompt is not None
+    space, steered = encoder.choice.space, steering != Steering()
     if method not in (None, *get_args(Method)):
         raise InputError(f"The method is phrases or decode, not {method!r}.")
-    if not 0 < scale < math.inf:
-        raise InputError(f"--scale must be a number above 0, not {scale:g}.")
+    if not 0 < steering.scale < math.inf:
+        raise InputError(f"--scale must be a number above 0, not {steering.scale:g}.")
+    if (tokens := steering.max_new_tokens) is not None and tokens < 1:
+        raise InputError(f"--max-new-tokens must be at least 1, not {tokens}.")
     if method == "phrases" and steered:
-        raise InputError("--prompt and --scale steer a decode. Leave them out, or --method.")
+        raise InputError(
+            "--prompt, --scale and --max-new-tokens steer a decode. Leave them out, or --method."
+        )
     if method is None and not steered:
         is_small = isinstance(space, D2lSpace) and space.is_small
         # Only loading it shows whether a user's own class decodes.

@@ -19,7 +19,7 @@ from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.errors import InputError, SettingError
 from doc2lora_lab.progress import say
 from doc2lora_lab.rendering.escaping import terminal
-from doc2lora_lab.runner.layout import RESULTS
+from doc2lora_lab.runner.layout import results
 from doc2lora_lab.runner.stamps import Stamps
 from doc2lora_lab.settings.corpora import CorpusSettings, TableSource
 from doc2lora_lab.stages.corpus import table_format
@@ -27,8 +27,8 @@ from doc2lora_lab.stages.texts import split
 from doc2lora_lab.store.code import code_digest
 from doc2lora_lab.store.files import atomic, digest_of, sha256_of
 
-READINGS = Path(RESULTS, ".readings")
-"""Apart from the store, which holds no paper's text."""
+READINGS = ".readings"
+"""Under results/, apart from the store, which holds no paper's text."""
 _READINGS_KEPT = 8
 _FORMAT = 1
 _MANIFEST, _BUCKETS = "papers/corpus.json", "buckets"
@@ -81,7 +81,7 @@ class Papers:
         kind = module.rpartition(".")[2]
         if not (folder := self._folder.with_name(kind)).exists():
             key = digest_of([self.key, code_digest(module)])
-            _kept(READINGS / kind / f"{key}.zip", folder, make)
+            _kept(results() / READINGS / kind / f"{key}.zip", folder, make)
         return folder
 
     def groups(self) -> dict[str, np.ndarray]:
@@ -135,7 +135,7 @@ def _read(files: Sequence[Path], form: TableFormat, shards: int, folder: Path) -
     stamps.once("stages.corpus.read_table", form=form, files=contents)
     stamps.once("stages.texts.split", shards=shards)
     key = digest_of([_FORMAT, *stamps.all()])
-    _kept(READINGS / f"{key}.zip", folder, read)
+    _kept(results() / READINGS / f"{key}.zip", folder, read)
     return key
 
 

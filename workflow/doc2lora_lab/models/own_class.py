@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from doc2lora_lab.errors import InputError, first_line
+from doc2lora_lab.resources import WORKDIR
 from doc2lora_lab.store.files import digest_of
 
 
@@ -19,18 +20,18 @@ def source_file(reference: str) -> Path:
     """The file of `module:Class` or `path/to/file.py:Class`, found without running it."""
     where, _ = _split(reference)
     if where.endswith(".py"):
-        path = Path(where).expanduser().absolute()
+        path = (WORKDIR.get() / Path(where).expanduser()).absolute()
         if not path.is_file():
             raise InputError(f"There is no file {path}.")
         return path
-    _search_in(Path.cwd())
+    _search_in(WORKDIR.get().absolute())
     try:
         spec = importlib.util.find_spec(where)
     except ImportError:
         spec = None
     if spec is None or not spec.has_location or spec.origin is None:
         raise InputError(
-            f"There is no module {where}, installed or in {Path.cwd()}. "
+            f"There is no module {where}, installed or in {WORKDIR.get().absolute()}. "
             "Name a file as path/to/file.py:Class."
         )
     return Path(spec.origin)

@@ -18,8 +18,8 @@ def unit_rows(z: Tensor) -> Tensor:
 def mix(a: Tensor, b: Tensor, weight_b: float = 0.5, renormalize: bool = True) -> Tensor:
     """The point `(1 − weight_b) · a + weight_b · b`, for two points or two batches of them.
 
-    An embedding's rows have unit length and a mixture's are shorter, which makes it decode to
-    something more general. `renormalize` restores their length.
+    A mixture's rows are shorter than those of its ends, which makes it decode to something more
+    general. `renormalize` gives each row the same mixture of their lengths, which is 1 for papers.
     """
     a, b = _as_float32(a), _as_float32(b)
     if a.shape != b.shape:
@@ -27,7 +27,11 @@ def mix(a: Tensor, b: Tensor, weight_b: float = 0.5, renormalize: bool = True) -
     if not math.isfinite(weight_b):
         raise InputError(f"weight_b must be a finite number, not {weight_b}.")
     point = (1 - weight_b) * a + weight_b * b
-    return unit_rows(point) if renormalize else point
+    if not renormalize:
+        return point
+    # Beyond the ends, a mixture of lengths could fall below zero and turn a row round.
+    lengths = a.norm(dim=-1, keepdim=True), b.norm(dim=-1, keepdim=True)
+    return unit_rows(point) * torch.lerp(*lengths, min(max(float(weight_b), 0.0), 1.0))
 
 
 def rank_mean(z: Tensor, shape: Sequence[int]) -> Tensor:

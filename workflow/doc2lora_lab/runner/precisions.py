@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from doc2lora_lab.runner.kept_config import KEPT_PRECISIONS
-from doc2lora_lab.runner.layout import RESULTS, STORE
+from doc2lora_lab.runner.layout import STORE, results
 from doc2lora_lab.store.artefacts import UNREADABLE, read_versioned
 from doc2lora_lab.store.earlier_keys import ANY_MODEL, usual_precisions, without_precision
 from doc2lora_lab.store.files import digest_of, read_json, write_json
@@ -39,9 +39,9 @@ def expected_precision(run: Path, model: str) -> str:
 
 def precision_in_folder(run: Path, device: str, model: str) -> str:
     """For the commands on one's own papers. The run's comes first, so that its vectors serve."""
-    if dtype := precisions_of(run).get(model) or _read(Path(RESULTS))["precisions"].get(model):
+    if dtype := precisions_of(run).get(model) or _read(results())["precisions"].get(model):
         return dtype
-    return _keep(Path(RESULTS), model, _in_store().get(model) or precision_on(device))
+    return _keep(results(), model, _in_store().get(model) or precision_on(device))
 
 
 def precision_on(device: str) -> str:

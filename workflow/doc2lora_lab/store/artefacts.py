@@ -8,7 +8,7 @@ import json
 import platform
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import metadata
@@ -134,8 +134,16 @@ class Artefact:
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
-        self.root, self.locks = root, root / "locks"
+    def __init__(self, root: Path | Callable[[], Path]) -> None:
+        self._root = root
+
+    @property
+    def root(self) -> Path:
+        return self._root() if callable(self._root) else self._root
+
+    @property
+    def locks(self) -> Path:
+        return self.root / "locks"
 
     def artefact(self, kind: str, parts: Mapping[str, Any]) -> Artefact:
         parts = stored_parts(self.root / kind, parts)

@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from doc2lora_lab.resources import PACKAGE
+from doc2lora_lab.resources import PACKAGE, WORKDIR
 from doc2lora_lab.store.files import digest_of
 from doc2lora_lab.store.libraries import libraries_behind
 
@@ -117,7 +117,7 @@ def _outside(entry: Path | str) -> set[str]:
     """
     if isinstance(entry, Path) and entry.is_dir():
         return {library.name for library in entry.glob("*.dist-info")}
-    roots = [Path.cwd(), entry.parent] if isinstance(entry, Path) else [Path.cwd()]
+    roots = [WORKDIR.get().absolute(), *([entry.parent] if isinstance(entry, Path) else [])]
     followed = {PACKAGE.name, str(entry).split(".")[0]}
     pending = [entry] if isinstance(entry, Path) else _located(entry, roots, followed)
     found: dict[Path, str] = {}

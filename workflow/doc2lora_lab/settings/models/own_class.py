@@ -7,6 +7,7 @@ from pydantic import Field
 
 from doc2lora_lab.models.hub import Source, local_files
 from doc2lora_lab.models.own_class import source_file
+from doc2lora_lab.resources import WORKDIR
 from doc2lora_lab.settings.base import InputPath
 from doc2lora_lab.settings.models.base import Model
 
@@ -27,7 +28,8 @@ class OwnClass(Model):
 
     def outside_code(self) -> list[Path | str]:
         where = self.reference.rpartition(":")[0].strip()
-        return [Path(where).expanduser().absolute() if where.endswith(".py") else where]
+        is_file = where.endswith(".py")
+        return [(WORKDIR.get() / Path(where).expanduser()).absolute() if is_file else where]
 
     def options(self) -> dict[str, Any]:
         # The file is known by its content, so it may move.
