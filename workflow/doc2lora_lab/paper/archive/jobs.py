@@ -92,7 +92,8 @@ class ArchiveJobs:
             f"labeling/{name}": own for name, own in concerned.items() if labeling.runs(name)
         }
         # The archive lacks these, and the claims that ask for them are told so.
-        running |= {scores: [] for scores in ActPatchJobs(self._settings).scores()}
+        actpatch = ActPatchJobs(self._settings)
+        running |= {scores: [] for scores in [*actpatch.scores(), *actpatch.nulls()]}
         return {
             (experiment, name): {
                 "context": replace(whole, methods=self._labels(methods), descriptions={}),
