@@ -103,10 +103,12 @@ def test_only_a_compared_number_lifts_the_disclaimer(comparison, disclaimed):
 
 @pytest.mark.parametrize("models", [["D2L-small"], []])
 def test_every_format_of_a_table_of_models_says_where_it_comes_from(tmp_path, models):
-    summary, *files = (tmp_path / f"table.{kind}" for kind in ("json", "csv", "md", "tex"))
+    summary, *files = (
+        tmp_path / f"table.{kind}" for kind in ("json", "csv", "md", "tex", "a", "b")
+    )
     scored("Gains", models=models).write(summary)
     render.table("From small models.", summary, *files)
-    assert ["From small models." in file.read_text() for file in files] == [bool(models)] * 3
+    assert ["From small models." in file.read_text() for file in files] == [bool(models)] * 5
 
 
 def test_the_opening_says_what_was_run_what_came_out_and_how_to_get_the_papers_numbers():

@@ -70,6 +70,8 @@ def shards(run, space="letters"):
 
 
 def products(run):
-    """The bytes of every table and figure."""
-    files = [*run.path("tables").glob("*"), *run.path("figures").glob("*")]
+    """The bytes of every table and figure, and of their parts."""
+    files = [
+        file for name in ("tables", "figures", "manuscript") for file in run.path(name).glob("*")
+    ]
     return {Path(file.parent.name, file.name): file.read_bytes() for file in files}

@@ -22,6 +22,8 @@ with exit_on_input_error():
 RUN = f"{RESULTS}/{settings.name}"
 LOGS = f"{RUN}/logs"
 SUMMARY = f"{RUN}/summaries/{{name}}.json"
+MANUSCRIPT = f"{RUN}/manuscript"
+CAPTION = f"{workflow.current_basedir}/caption.rst"
 ATTRIBUTION = f"{RUN}/ATTRIBUTION.md"
 
 stamps = Stamps(f"{RUN}/stamps", prefix.path)

@@ -5,6 +5,7 @@ from pathlib import Path
 from doc2lora_lab.corpora.openalex.layout import find_snapshot
 from doc2lora_lab.corpora.sources import s2and_files
 from doc2lora_lab.progress import say
+from doc2lora_lab.rendering import escaping
 
 
 # common.smk
@@ -19,6 +20,21 @@ def panels_of(figure):
 
 def figure_files(name):
     return multiext(f"{RUN}/figures/{name}", ".pdf", ".png")
+
+
+def reported_figure(name):
+    """Its files, with the picture marked for `snakemake --report`."""
+    pdf, png = map(str, figure_files(name))
+    return [pdf, report(png, CAPTION, "Figures", labels={"name": name})]
+
+
+def figure_caption(name):
+    figure = outline.FIGURES[name]
+    return escaping.html(f"{figure.title}. {figure.heading}. {figure.caption}")
+
+
+def panel_files(name, panels):
+    return [f"{MANUSCRIPT}/{name}{panel}.pdf" for panel in panels]
 
 
 # corpus.smk

@@ -3,9 +3,7 @@
 import json
 
 from doc2lora_lab.experiments.labeling.jobs import PACS
-from doc2lora_lab.paper.jobs import PRINTED_TABLES, PUBLISHED_TABLES, PaperJobs
-
-paper = PaperJobs(settings)
+from doc2lora_lab.paper.jobs import PRINTED_TABLES, PUBLISHED_TABLES
 
 PRINTED = f"{RUN}/scores/printed.json"
 FINAL_TABLES = [PRINTED] if paper.reads_archive() else []

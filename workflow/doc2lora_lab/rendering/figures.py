@@ -40,18 +40,29 @@ def not_run(axes: Axes) -> None:
 
 @contextmanager
 def figure(
-    files: Iterable[Path], summaries: Sequence[Summary], height: float, width: float = PAGE_WIDTH
+    files: Iterable[Path],
+    summaries: Sequence[Summary],
+    height: float,
+    width: float = PAGE_WIDTH,
+    origin: str = "",
 ) -> Iterator[Figure]:
-    """A figure to draw on, saved to each file with the footnotes of its summaries beneath."""
+    """A figure to draw on, saved to each file above its origin and its summaries' footnotes."""
     with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
         canvas = Figure(figsize=(width, height), layout="constrained")
         yield canvas
         # A figure is passed on without its tables, so it repeats their caveats.
         merged = Summary.joined("", "", summaries)
         columns = int(width * _FOOTNOTE_CHARACTERS_PER_INCH)
-        lines = [textwrap.fill(note, columns) for note in merged.footnotes()]
+        lines = [textwrap.fill(note, columns) for note in [origin, *merged.footnotes()] if note]
         canvas.text(0, -0.05 / height, "\n".join(lines), va="top", fontsize=6, color=GREY)
         for path in files:
             undated = {"CreationDate": None} if path.suffix == ".pdf" else {}
             with atomic(path) as temporary:
                 canvas.savefig(temporary, metadata=undated)
+
+
+@contextmanager
+def panel(file: Path, origin: str, height: float, width: float = PAGE_WIDTH / 2) -> Iterator[Axes]:
+    """On its own, for a manuscript. It has no notes, but it must not pass for the paper's."""
+    with figure([file], [], height, width, origin) as canvas:
+        yield canvas.subplots()

@@ -33,10 +33,18 @@ def as_markdown(summary: Summary) -> str:
     return "\n\n".join([*blocks, *map(escape, summary.footnotes())]) + "\n"
 
 
-def as_latex(summary: Summary) -> str:
-    """A fragment to `\\input`."""
+def as_latex(summary: Summary, name: str = "") -> str:
+    """A fragment to `\\input`. With a name, `\\ref{tab:NAME}` gives the number that it prints."""
     escape = escaping.latex
-    pages = list(_latex_pages(summary)) if summary.cells else [[]]
+    box = r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.78\textheight}"
+    pages = [
+        [r"\begin{center}", box, *tabular, r"\end{adjustbox}", r"\end{center}"]
+        for tabular in _tabulars(summary)
+    ] or [[]]
+    if name:
+        number = escape(summary.title.removeprefix("Table "))
+        pages[0].insert(0, rf"\expandafter\def\csname @currentlabel\endcsname{{{number}}}%")
+        pages[0].insert(1, rf"\label{{tab:{name}}}%")
     pages[0].insert(0, rf"\textbf{{{escape(summary.title)}.}} {escape(summary.caption)}\par")
     pages[-1] += [
         rf"{{\footnotesize\raggedright {escape(note)}\par}}" for note in summary.paragraphs()
@@ -52,11 +60,23 @@ def as_latex(summary: Summary) -> str:
     return "\n".join(lines) + "\n"
 
 
+def as_tabular(summary: Summary, note: str) -> str:
+    """The rows alone, for a manuscript's own float. The note is a last row, so it stays."""
+    if summary.cells:
+        (lines,) = _tabulars(summary, paged=False, note=note)
+    else:
+        reasons = escaping.latex(f"Not run: {'; '.join(summary.not_run)}.")
+        lines = [r"\begin{tabular}{p{0.9\linewidth}}", reasons, r"\end{tabular}"]
+    return "\n".join(
+        [r"% Needs \usepackage[T1]{fontenc} and \usepackage{array,booktabs}.", *lines, ""]
+    )
+
+
 def grid(summary: Summary, escape: Callable[[str], str], best: str, second: str) -> list[list[str]]:
     """The header and the rows as escaped text. `best` and `second` are format strings."""
     emphasis = {1: best, 2: second}
     shown = {
-        (cell.row, cell.column): emphasis.get(cell.rank or 0, "{}").format(escape(_display(cell)))
+        (cell.row, cell.column): emphasis.get(cell.rank or 0, "{}").format(escape(display(cell)))
         for cell in summary.cells
     }
     columns = summary.columns
@@ -65,7 +85,7 @@ def grid(summary: Summary, escape: Callable[[str], str], best: str, second: str)
     return [header, *body]
 
 
-def _display(cell: Cell) -> str:
+def display(cell: Cell) -> str:
     if cell.value is None:
         return f"{cell.text} {CUT}" if cell.cut else cell.text
     if cell.show == "count":
@@ -103,7 +123,9 @@ def _numeric_columns(summary: Summary) -> list[bool]:
     return [column in numeric for column in summary.columns]
 
 
-def _latex_pages(summary: Summary) -> Iterator[list[str]]:
+def _tabulars(summary: Summary, paged: bool = True, note: str = "") -> Iterator[list[str]]:
+    if not summary.cells:
+        return
     plain, numeric = grid(summary, str, "{}", "{}"), [False, *_numeric_columns(summary)]
     widths = typesetting.column_widths(plain, [not is_number for is_number in numeric])
     columns, header = "", []
@@ -117,12 +139,14 @@ def _latex_pages(summary: Summary) -> Iterator[list[str]]:
     _, *body = grid(summary, escaping.latex, best=r"\textbf{{{}}}", second=r"\underline{{{}}}")
     # Rows of several lines would run into each other.
     between = [r"\addlinespace[3pt]"] if "p{" in columns else []
-    for page in typesetting.pages(plain[1:], widths):
+    # Narrower than the rows above it, which it would otherwise stretch.
+    room = f"@{{}}p{{{sum(widths) * _EM_PER_CHARACTER:.1f}em}}"
+    last = rf"\multicolumn{{{len(widths)}}}{{{room}}}{{\footnotesize {escaping.latex(note)}}} \\"
+    for page in typesetting.pages(plain[1:], widths) if paged else [slice(None)]:
         rows = [line for row in body[page] for line in [*between, " & ".join(row) + r" \\"]]
         yield [
-            r"\begin{center}",
-            r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.78\textheight}",
             rf"\begin{{tabular}}{{{columns}}}",
             *(r"\toprule", " & ".join(header) + r" \\", r"\midrule", *rows, r"\bottomrule"),
-            *(r"\end{tabular}", r"\end{adjustbox}", r"\end{center}"),
+            *([last] if note else []),
+            r"\end{tabular}",
         ]

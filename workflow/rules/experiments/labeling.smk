@@ -149,12 +149,16 @@ use rule step as draw_figure1 with:
     input:
         stamp=stamps.once(
             "experiments.labeling.figure.draw",
+            origin=paper.origin(),
             colours=settings.colours(),
             plotted=[settings.methods[name].label for name in settings.mixing.methods],
         ),
         summaries=panels_of("figure1"),
     output:
-        files=figure_files("figure1"),
+        files=reported_figure("figure1"),
+        panels=panel_files("figure1", "abcdef"),
     log:
         f"{LOGS}/render/figure1.log",
     localrule: True
+    params:
+        caption=figure_caption("figure1"),

@@ -90,10 +90,15 @@ use rule step as summarise_prompt_curves with:
 
 use rule step as draw_figure2 with:
     input:
-        stamp=stamps.once("experiments.prompts.figure.draw", colours=settings.colours()),
+        stamp=stamps.once(
+            "experiments.prompts.figure.draw", origin=paper.origin(), colours=settings.colours()
+        ),
         summaries=panels_of("figure2"),
     output:
-        files=figure_files("figure2"),
+        files=reported_figure("figure2"),
+        panels=panel_files("figure2", "abcd"),
     log:
         f"{LOGS}/render/figure2.log",
     localrule: True
+    params:
+        caption=figure_caption("figure2"),

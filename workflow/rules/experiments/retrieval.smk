@@ -1,6 +1,7 @@
 # The retrieval benchmarks: units, then per-unit scores and their bootstrap, then summaries.
 
 from doc2lora_lab.experiments.retrieval.jobs import RetrievalJobs
+from doc2lora_lab.experiments.retrieval.tasks import TASKS
 
 with exit_on_input_error():
     retrieval = RetrievalJobs(settings)
@@ -121,10 +122,15 @@ use rule step as summarise_pooling with:
 
 use rule step as draw_figure3 with:
     input:
-        stamp=stamps.once("experiments.retrieval.figure.draw", colours=settings.colours()),
+        stamp=stamps.once(
+            "experiments.retrieval.figure.draw", origin=paper.origin(), colours=settings.colours()
+        ),
         summaries=panels_of("figure3"),
     output:
-        files=figure_files("figure3"),
+        files=reported_figure("figure3"),
+        panels=panel_files("figure3", [f"-{task}" for task in [*TASKS, "all"]]),
     log:
         f"{LOGS}/render/figure3.log",
     localrule: True
+    params:
+        caption=figure_caption("figure3"),

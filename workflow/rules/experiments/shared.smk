@@ -1,8 +1,11 @@
-# What several experiments draw on: the nodes of the hierarchy, and pairs of papers.
+# What several experiments draw on: the paper's setup, the hierarchy's nodes, and pairs of papers.
 
 from doc2lora_lab.experiments.shared.nodes.jobs import NodeJobs, picks_central
 from doc2lora_lab.experiments.shared.pairs.jobs import PairJobs
+from doc2lora_lab.paper.jobs import PaperJobs
 
+with exit_on_input_error():
+    paper = PaperJobs(settings)
 nodes = NodeJobs(settings)
 pairs = PairJobs(settings)
 

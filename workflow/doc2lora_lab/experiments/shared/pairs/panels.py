@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from doc2lora_lab.experiments.shared.pairs.series import POSITION, Series
-from doc2lora_lab.rendering.figures import GREY, not_run
+from doc2lora_lab.rendering.figures import GREY, not_run, panel
 from doc2lora_lab.stats.summary import UNRELATED_LABEL, Cell, Summary
 
 # Shapes tell the methods apart where colour does not.
@@ -60,6 +61,24 @@ def draw_curves(
         axes.set(ylim=(0, 1), ylabel=measure)
     axes.set_xticks([0, 0.25, 0.5, 0.75, 1])
     axes.set(xlim=(-0.03, 1.03), xlabel="Weight on paper B")
+
+
+def save_curves(
+    file: Path,
+    origin: str,
+    curves: Mapping[Series, list[Cell]],
+    measure: str,
+    stratum: str,
+    colours: Mapping[str, str],
+    bands: bool = True,
+) -> None:
+    """One panel in a file of its own, where it needs its own legend."""
+    with panel(file, origin, height=2.6) as axes:
+        draw_curves(axes, curves, measure, stratum, colours, bands)
+        if axes.axison:
+            *lines, diagonal, unrelated = legend_of(curves, colours)
+            lines.append(diagonal if measure == POSITION else unrelated)
+            axes.figure.legend(handles=lines, loc="outside upper center", ncols=2, fontsize=7)
 
 
 def legend_of(curves: Mapping[Series, list[Cell]], colours: Mapping[str, str]) -> list[Line2D]:
