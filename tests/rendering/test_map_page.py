@@ -26,7 +26,7 @@ def page(browser, tmp_path, request):
     """Two dense groups, and five papers on a line between them."""
     blobs = np.random.default_rng(0).normal([[[0, 0]], [[6, 6]]], 0.4, (2, 200, 2))
     places = np.vstack([np.linspace([1.5, 4.5], [4.5, 1.5], 5), *blobs])
-    papers = [Mapped(title, 2001, "10.1/a") for title in [*TITLES, *["Filler"] * 400]]
+    papers = [Mapped(title, 2001, "10.1/a") for title in [*TITLES, *["Filler"] * 399, "Gamma"]]
     rows = [np.r_[0, 5:205], np.r_[205:405]]
     regions = [Region(MARKUP, "cluster 1", rows[0]), Region("Second", "cluster 2", rows[1])]
     write_page(file := tmp_path / "map.html", places, papers, regions, MARKUP)
@@ -75,6 +75,8 @@ def test_a_search_matches_the_beginnings_of_words_and_keeps_the_groups(page):
         assert page.locator("#found button").all_inner_texts() == [TITLES[row] for row in rows]
     page.fill("#search", "rat")
     assert page.locator("#groups b:visible").all_inner_texts() == ["1 found", "0 found"]
+    page.fill("#search", "gamma")
+    expect(page.locator("#groups button").first).to_contain_text("Second1 found")
 
 
 def test_what_is_found_or_isolated_after_a_zoom_is_in_sight(page):

@@ -11,11 +11,11 @@ const papers = data.papers.map(([x, y, title, year, doi]) => (
 for (const group of data.groups) for (const row of group.rows) papers[row].groups.push(group);
 
 const canvas = byId("map"), pen = canvas.getContext("2d");
-const LISTED = 200, REACH = 12, MAX_ZOOM = 200, LABEL_HEIGHT = 22, CELL = 11;
+const LISTED = 200, REACH = 12, MAX_ZOOM = 200, LABEL_HEIGHT = 22, CELL = 11, AREA_PER_LABEL = 20000;
 const FONT = "600 13px system-ui, sans-serif";
 // A view's corner is in shares of the canvas, so that it holds when the window is resized.
 const WHOLE = { zoom: 1, x: 0, y: 0 };
-let view = WHOLE, width = 0, height = 0, chosen = null, labels = [], dragged = false;
+let view = WHOLE, width = 0, height = 0, chosen = null, groups = [], labels = [], dragged = false;
 // The paper of each card: the one that was clicked, and the one under the pointer.
 const shown = { card: null, hover: null };
 const pointers = new Map();
@@ -72,8 +72,8 @@ function draw() {
   }
 }
 
-// Each label in turn takes a near spot that hides few papers and no other label. One that finds
-// none appears as the reader zooms in.
+// Each label in turn takes a near spot that hides few papers and no other label. The larger groups
+// come first, and those for which there is no room appear as the reader zooms in.
 function placeLabels() {
   const columns = Math.floor(width / CELL), rows = Math.floor(height / CELL);
   const costs = Array.from({ length: rows }, () => new Float64Array(columns));
@@ -88,9 +88,10 @@ function placeLabels() {
   fill(buttons.offsetLeft, buttons.offsetTop, buttons.offsetWidth, buttons.offsetHeight, Infinity);
   pen.font = FONT;
   labels = [];
-  for (const group of chosen ? [chosen] : data.groups) {
+  for (const group of chosen ? [chosen] : groups) {
     const anchor = { x: group.anchor[0], y: 1 - group.anchor[1] }, [x, y] = onScreen(anchor);
     if (x < 0 || x > width || y < 0 || y > height) continue;
+    if (labels.length > width * height / AREA_PER_LABEL) break;
     const size = Math.min(pen.measureText(group.label).width + 12, (columns - 1) * CELL);
     const across = Math.ceil(size / CELL);
     let best = null, least = Infinity;
@@ -196,10 +197,16 @@ function filter() {
     };
   }
   for (const group of data.groups) {
-    const matches = group.rows.filter((row) => papers[row].matches).length;
-    group.matches.textContent = words.length ? `${matches.toLocaleString("en")} found` : "";
+    group.found = words.length && group.rows.filter((row) => papers[row].matches).length;
+    group.tally.textContent = words.length ? `${group.found.toLocaleString("en")} found` : "";
     group.button.setAttribute("aria-pressed", group === chosen);
   }
+  const sorted = [...data.groups].sort((a, b) => b.found - a.found);
+  // Moving a button would take the keyboard's focus from it.
+  if (sorted.some((group, place) => group !== groups[place])) {
+    byId("groups").append(...sorted.map((group) => group.button.parentNode));
+  }
+  groups = sorted;
   shown.card = shown.hover = null;
   // What is found may lie anywhere.
   look(WHOLE);
@@ -220,7 +227,7 @@ function grip() {
 for (const group of data.groups) {
   group.button = element("button", group.label, element("li", "", byId("groups")));
   group.button.style.borderColor = group.colour;
-  group.matches = element("b", "", group.button);
+  group.tally = element("b", "", group.button);
   element("small", [group.detail, group.alternatives].filter(Boolean).join(" · "), group.button);
   group.button.onclick = () => choose(group);
 }
