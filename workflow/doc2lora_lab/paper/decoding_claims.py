@@ -314,7 +314,7 @@ class DecodingClaims:
         return self._of_curves("copy rate", decodes, methods, lambda c: c.mean("copy_rate"))
 
     def _paraphrased_slopes(self, decodes: pd.DataFrame, method: str) -> _Evidence:
-        own, found = decodes[decodes["method"] == method], {}
+        own, found = decodes[decodes["method"] == method], dict[str, Estimate]()
         for prompt in sorted(set(own["paraphrase"]) - {1}):
             curves = self._curves([own[own["paraphrase"] == each] for each in (prompt, 1)])
             if curves:
