@@ -56,7 +56,7 @@ def labels_of(field: str, folder: Path, hep_th: Path) -> tuple[pd.DataFrame, str
             DEFAULT: [name.label for name in names],
             "Phrases by counts alone": [n.label for n in namer.names(groups, namer.candidates)],
             "Phrases by the adapter": [n.label for n in namer.names(groups, by_adapter)],
-            "Free decoding": label_groups(encoder, papers, groups, 1.0, None),
+            "Free decoding": label_groups(encoder, papers, groups, 1.0, None, None),
             "BERTopic, 10 keywords": keywords(10),
             "BERTopic, 4 keywords": keywords(4),
         }
