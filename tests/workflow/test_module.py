@@ -1,5 +1,6 @@
 """The workflow as a `module` of another Snakefile, and what else Snakemake's users ask of it."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -116,6 +117,29 @@ def test_a_prefix_is_its_working_directory(small, tmp_path):
 def test_replace_prefix_is_refused(small):
     import_into(small.folder, small, repr(TABLE), "replace_prefix: {'results/': 'out/'}")
     assert "Use `prefix:`" in snakemake(small, small.folder, check=False)
+
+
+@pytest.mark.parametrize("base", ["step", "model_step"])
+def test_a_new_step_gets_a_gpu_from_its_rule_and_is_refused_without(small, base):
+    own = f"""
+include: {SNAKEFILE!r}
+
+use rule {base} as new with:
+    input: stamp=stamps.once("stages.render.table", device="auto")
+    output: "new.txt"
+"""
+    (small.folder / "Snakefile").write_text(own)
+    (sbatch := small.folder / "sbatch").touch(0o755)
+    command = [sys.executable, "-m", "snakemake", "new", "-n", "--executor", "slurm", "--jobs", "1"]
+    done = subprocess.run(
+        [*command, "--configfile", *small.configs],
+        cwd=small.folder,
+        env=os.environ | {"PATH": f"{sbatch.parent}:{os.environ['PATH']}"},
+        capture_output=True,
+        text=True,
+    )
+    expected = "make its rule from `model_step`" if base == "step" else " gpu=1"
+    assert expected in done.stdout + done.stderr
 
 
 def test_the_linter_misses_only_an_environment_for_each_rule(tmp_path):

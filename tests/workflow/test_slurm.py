@@ -8,12 +8,14 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from support import chaos, tiny_encoders, tiny_models
 from support.traced_run import PAPERS, background, tables, write_traced_run
 from support.traced_space import calls, done
 
+from doc2lora_lab import SNAKEFILE
 from doc2lora_lab.scheduling.limits import read_limits
 
 pytestmark = pytest.mark.slurm
@@ -110,6 +112,38 @@ def test_the_cluster_gives_the_tables_of_a_local_run(tmp_path, python, endpoint)
     assert f"GB to {tmp_path}" in run.path("logs/fit/d2l.adapted.log").read_text()
     assert tables(run) == tables(local) and len(tables(run)) == len(TARGETS)
     assert all(run.cells(table)["value"].notna().any() for table in TARGETS)
+
+
+MODULE = """
+import doc2lora_lab
+
+configfile: "lab/config.yaml"
+
+rule copy:
+    input: "lab/results/run/tables/table2.csv"
+    output: "copy.csv"
+    resources: mem_mb=1000, slurm_partition="plain"
+    shell: "cp {input} {output}"
+
+module lab:
+    snakefile: doc2lora_lab.SNAKEFILE
+    config: config
+    prefix: "lab"
+
+use rule * from lab as lab_*
+"""
+
+
+def test_a_module_with_a_prefix_submits_its_jobs_and_the_users(tmp_path, python, endpoint):
+    run = write_traced_run(tmp_path / "lab", python, endpoint, cluster=CLUSTER)
+    (tmp_path / "Snakefile").write_text(MODULE)
+    profile = Path(SNAKEFILE).parent / "workflow/profiles/slurm"
+    with background([sys.executable, "-m", "snakemake", "--profile", profile], tmp_path) as started:
+        started.finish()
+    assert (tmp_path / "copy.csv").read_text() == tables(run)["table2.csv"]
+    jobs = submitted(tmp_path)
+    assert {job["rule"] for job in jobs if "TresPerJob" in job} == {"lab_embed", "lab_fit"}
+    assert "copy" in {job["rule"] for job in jobs} and done(run.folder, "embed") == PAPERS
 
 
 def until(condition, log, seconds=900):

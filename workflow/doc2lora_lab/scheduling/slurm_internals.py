@@ -25,6 +25,7 @@ from snakemake_executor_plugin_slurm.job_status_query import (
 from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
 
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.progress import say
 from doc2lora_lab.runner import node
 from doc2lora_lab.runner.run_lock import COMMAND_VARIABLE
 from doc2lora_lab.scheduling import slurm, waits
@@ -272,7 +273,9 @@ def _text_of(log: Path) -> str:
 
 
 def _explain(job: Any, cause: str) -> None:
-    """In the job's own log, where its other errors are."""
+    """In the job's own log, where its other errors are. A user's rule may have none."""
+    if not job.log:
+        say(f"Error in {job.name}: {cause}")
     for log in map(Path, job.log):
         with suppress(OSError):
             log.parent.mkdir(parents=True, exist_ok=True)
