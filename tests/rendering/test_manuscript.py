@@ -3,7 +3,8 @@
 import subprocess
 
 import pytest
-from support.latex import pages_of, program
+from support.browser import program
+from support.latex import pages_of
 from support.reports import NASTY
 
 from doc2lora_lab.stages import render

@@ -60,3 +60,9 @@ def test_a_job_whose_input_was_saved_meanwhile_fails_and_leaves_no_record(reads)
     with pytest.raises(InputError, match="raw/large changed while it was read"):
         recorder.finish()
     assert read_record(record_path(Path("results/run"), [Path(files["table"])])) is None
+
+
+def test_a_file_beside_the_working_directory_has_one_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    beside = Path("../model.py")
+    assert checksums.portable(beside) == checksums.portable(beside.absolute()) == "../model.py"

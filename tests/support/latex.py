@@ -1,16 +1,8 @@
-"""pdfLaTeX, and the text of what it makes."""
+"""The text of what pdfLaTeX makes."""
 
-import os
-import shutil
 import subprocess
 
-import pytest
-
-
-def program(name):
-    if not (path := shutil.which(name)):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
-    return path
+from support.browser import program
 
 
 def pages_of(pdf):

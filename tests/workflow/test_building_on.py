@@ -9,7 +9,8 @@ import zipfile
 import pytest
 import yaml
 from hatchling.builders.wheel import WheelBuilder
-from support.latex import pages_of, program
+from support.browser import program
+from support.latex import pages_of
 from support.runs import Run, write_config
 from support.small_run import audit_files, findings, write_small_run
 

@@ -90,11 +90,11 @@ def test_without_prefixes_it_takes_up_a_run_and_keeps_the_users_files_current(sm
 def test_a_prefix_is_its_working_directory(small, tmp_path):
     expected, home = (small.folder / TABLE).read_text(), tmp_path / "my lab"
     home.mkdir()
-    for name in ("letters.py", "weights.bin"):
-        shutil.copy(small.folder / name, home)
-    shutil.copy(small.folder / "papers.csv", tmp_path)
+    shutil.copy(small.folder / "weights.bin", home)
     config = small.folder / small.configs[0]
-    config.write_text(config.read_text().replace("papers.csv", "../papers.csv"))
+    for name in ("letters.py", "papers.csv"):
+        shutil.copy(small.folder / name, tmp_path)
+        config.write_text(config.read_text().replace(name, f"../{name}"))
     # The table is asked for only after a checkpoint, and one rule is imported a second time.
     late = f"lambda wildcards: checkpoints.choose.get() and 'my lab/{TABLE}'"
     import_into(tmp_path, small, late, "prefix: 'my lab'", more=LATE)

@@ -25,8 +25,9 @@ def portable(path: Path) -> str:
     absolute = Path(os.path.abspath(path))  # noqa: PTH100 (links must stay as they are)
     if absolute.is_relative_to(PACKAGE):
         return _IN_PACKAGE + absolute.relative_to(PACKAGE).as_posix()
-    inside = absolute.is_relative_to(Path.cwd())
-    return (absolute.relative_to(Path.cwd()) if inside else path).as_posix()
+    # `path` may lead through the working directory and out again, as to ../model.py.
+    inside = [form for form in (absolute, path) if form.is_relative_to(Path.cwd())]
+    return (inside[0].relative_to(Path.cwd()) if inside else path).as_posix()
 
 
 def located(name: str) -> Path:

@@ -79,7 +79,14 @@ def _work_in(folder: Path) -> None:
 
 def add_handlers(workflow: Any, begin: Callable[[], None], end: Callable[[Any], None]) -> None:
     """Beside the main Snakefile's, once that is read. Snakemake ignores a module's `onstart`."""
-    onstart, onsuccess, onerror = workflow._onstart, workflow._onsuccess, workflow._onerror
-    workflow._onstart = lambda log: (begin(), onstart(log))
-    workflow._onsuccess = lambda log: (end("finished"), onsuccess(log))
-    workflow._onerror = lambda log: (end("failed"), onerror(log))
+
+    def preceded(handler: Callable[[Any], None], own: Callable[[], None]) -> Callable[[Any], None]:
+        def both(log: Any) -> None:
+            own()
+            handler(log)
+
+        return both
+
+    workflow._onstart = preceded(workflow._onstart, begin)
+    workflow._onsuccess = preceded(workflow._onsuccess, lambda: end("finished"))
+    workflow._onerror = preceded(workflow._onerror, lambda: end("failed"))
