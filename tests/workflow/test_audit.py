@@ -12,9 +12,9 @@ from support.counting_space import logged
 from support.small_run import TARGETS, audit_files, command, findings, products, shards
 
 from doc2lora_lab.audit import files, runs
-from doc2lora_lab.audit import trace as tracing
 from doc2lora_lab.audit.runs import Job
 from doc2lora_lab.audit.settings import read_kept
+from doc2lora_lab.audit.tracing import trace as tracing
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.runner import run_lock
 from doc2lora_lab.runner.kept_config import leaves

@@ -36,7 +36,7 @@ app = typer.Typer(
 
 def _print_version(is_asked: bool) -> None:
     if is_asked:
-        from doc2lora_lab.runner.release import release
+        from doc2lora_lab.release import release
 
         print(release())
         raise typer.Exit

@@ -53,7 +53,7 @@ def audit(
     if (row, column) != (None, None) and not (cell and trace):
         raise InputError("A cell takes all of --trace TABLE, --row and --column.")
     if trace is not None:
-        from doc2lora_lab.audit import trace as tracing
+        from doc2lora_lab.audit.tracing import trace as tracing
 
         if configs or recompute or repair:
             raise InputError("--trace only reads the records. Give it alone, or with --json.")

@@ -9,9 +9,9 @@ from typing import Any
 import yaml
 
 from doc2lora_lab.models import revisions
+from doc2lora_lab.release import release
 from doc2lora_lab.resources import workflow_root
 from doc2lora_lab.runner.checksums import portable
-from doc2lora_lab.runner.release import release
 from doc2lora_lab.store.artefacts import UNREADABLE
 from doc2lora_lab.store.files import read_json, write_text
 

@@ -1,0 +1,1 @@
+"""From a table, a figure or one cell back to all that it rests on."""
