@@ -1,7 +1,6 @@
 """`python -m bench.quality.labels HEP_TH`: how often a label points to its group's true name."""
 
 import argparse
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,6 @@ from bench.quality.samples import LABEL_FIELDS, named_groups
 from bench.quality.scoring import hits, with_interval
 from doc2lora_lab.corpora.texts import STANDARD_TEMPLATE, render
 from doc2lora_lab.explore.decoding import label_groups
-from doc2lora_lab.explore.latents import Recalling
 from doc2lora_lab.explore.naming import Namer
 from doc2lora_lab.explore.phrases import Candidate
 from doc2lora_lab.methods.keyword_methods import Bertopic
@@ -36,10 +34,10 @@ def labels_of(field: str, folder: Path, hep_th: Path) -> tuple[pd.DataFrame, str
         texts, named = papers.texts(), papers.groups()
         groups = list(named.values())
         rendered = pd.Series([render(STANDARD_TEMPLATE, *row) for row in texts.values], texts.index)
-        namer = Namer(texts, encoder.vectors(papers), partial(encoder.queries, papers=papers))
+        namer = Namer(texts, encoder.vectors(papers), encoder.queries)
         model = encoder.space
         assert isinstance(model, Doc2Lora)
-        points = Recalling(model, encoder.latents).embed(rendered.tolist(), _MAX_TOKENS)
+        points = model.embed(rendered.tolist(), _MAX_TOKENS)
 
         def by_adapter(ids: np.ndarray) -> list[Candidate]:
             found = namer.candidates(ids)[:_RANKED_BY_ADAPTER]

@@ -29,7 +29,7 @@ def scores_of(field: str, folder: Path) -> dict[str, dict[str, np.ndarray]]:
         documents = tfidf.fit_transform(texts["title"] + " " + texts["abstract"])
         for kind in ("keyword query", "sentence query"):
             asked = table.set_index("id").loc[papers.ids, kind].tolist()
-            cosines, words = encoder.queries(asked, papers) @ vectors.T, word_scores(papers, asked)
+            cosines, words = encoder.queries(asked) @ vectors.T, word_scores(papers, asked)
             found[kind] = {
                 DEFAULT: blended(cosines, words, WORDS),
                 "Cosine": cosines,

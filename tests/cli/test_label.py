@@ -7,11 +7,9 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from support import planted
-from support.counting_space import logged
 from support.runs import write_config
 
 from doc2lora_lab import Papers
-from doc2lora_lab.explore import latents
 from doc2lora_lab.rendering.paper_map import MAX_GROUPS, Region, draw_regions
 
 
@@ -97,17 +95,6 @@ def test_labels_of_groups_in_one_spot_neither_overlap_nor_leave_the_map():
     boxes = [label.get_bbox_patch().get_window_extent() for label in labels]
     assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
     assert all(axes.bbox.contains(*corner) for box in boxes for corner in box.corners())
-
-
-def test_beyond_the_room_for_points_members_are_read_again_to_the_same_labels(letters, monkeypatch):
-    asked = ["label", "papers.parquet", "--by", "themes", "--json"]
-    with_room = letters(*asked).json()
-    assert len(logged("calls", "embed")) == 5
-    Path("results").rename("earlier")
-    monkeypatch.setattr(latents, "MAX_BYTES", 0)
-    assert letters(*asked).json() == with_room
-    assert len(logged("calls", "embed")) == 5 + 5 + 4
-    assert not Path("results/store/latents").exists()
 
 
 def test_text_stays_text_in_a_terminal_and_a_spreadsheet(letters):

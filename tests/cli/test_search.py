@@ -75,7 +75,7 @@ def test_vectors_are_read_back_by_a_vectors_space(lab, letters):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_the_commands_embed_each_paper_once_in_any_order(letters, order):
+def test_the_commands_make_each_vector_once_in_any_order(letters, order):
     commands = [
         ["label", "papers.parquet", "--clusters", 2],
         ["label", "papers.parquet", "--by", "themes"],
@@ -84,7 +84,10 @@ def test_the_commands_embed_each_paper_once_in_any_order(letters, order):
     ]
     assert [letters(*command).status for command in commands[::order]] == [0] * 4
     titles = [*pd.read_parquet("papers.parquet")["title"], "query"]
-    assert sorted(embedded()) == sorted(f"Title: {title}" for title in titles)
+    read = embedded()
+    assert set(read) == {f"Title: {title}" for title in titles}
+    # A stored vector cannot be decoded, so each `label` reads its 5 or 4 members again.
+    assert len(read) == len(titles) + 5 + 4
 
 
 def test_a_table_is_read_again_only_when_it_has_changed(letters, monkeypatch):
@@ -160,8 +163,7 @@ def test_the_workflow_shares_its_store_and_its_transform(lab, letters, tmp_path,
     }
     given = ["--config", write_config(Path("run.yaml"), config)]
     assert lab("label", "papers.csv", "--by", "journal", *given).status == 0
-    assert len(embedded()) == 60
-
+    assert len(embedded()) == 2 * 60  # For the vectors, and for the means.
     run = Run(Path.cwd(), [Path("run.yaml")], "run", python)
     embeddings = [f"results/run/embeddings/{name}/papers/all-0.json" for name in ("texts", "icae")]
     run.snakemake(*embeddings, "results/run/transforms/titles/adapted.json")
@@ -207,9 +209,10 @@ def test_the_workflow_shares_its_store_and_its_transform(lab, letters, tmp_path,
     assert "papers.csv has changed" in refusal()
 
 
-@pytest.mark.parametrize("file", ["embeddings/*/vectors.npy", "latents/*/points.npy"])
+@pytest.mark.parametrize("file", ["embeddings/*/vectors.npy", "points/*/point.npy"])
 def test_damage_is_named_and_deleting_it_is_the_cure(letters, file):
-    asked = ["label", "papers.parquet", "--clusters", 2, "--json"]
+    pd.DataFrame({"title": ["a" * n for n in range(1, 17)]}).to_csv("many.csv")
+    asked = ["label", "many.csv", "--clusters", 1, "--json"]
     sound = letters(*asked).json()
     damaged = next(Path("results/store").glob(file))
     damaged.write_bytes(damaged.read_bytes()[:-1] + b"\x01")

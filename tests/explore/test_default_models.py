@@ -1,8 +1,6 @@
 """The real MiniLM and D2L-small, on a few papers."""
 
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -10,11 +8,11 @@ import pytest
 from sklearn.base import clone
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from typer.testing import CliRunner
 
 from doc2lora_lab import Papers, SearchEncoder
-from doc2lora_lab.explore.choices import choose
+from doc2lora_lab.cli import app
 from doc2lora_lab.explore.language import MULTILINGUAL
-from doc2lora_lab.explore.quick_encoder import quick_encoder
 
 FRAME = pd.DataFrame(
     [
@@ -38,15 +36,6 @@ def papers(folder):
     return Papers(FRAME.set_index("id"), workdir=folder)
 
 
-@pytest.mark.parametrize("space", ["d2l", "minilm"])
-def test_numpy_gives_the_vectors_that_torch_does(space, tmp_path):
-    (config := tmp_path / "short.yaml").write_text("max_tokens: 24")
-    texts = ["Über 黑洞 [SEP] entropy", "a", "b", "very " * 40]
-    theirs = SearchEncoder(space, config=config, workdir=tmp_path).encode(texts)
-    ours = quick_encoder(choose({}, "queries", space=space).space, 24)(texts)
-    assert (ours * theirs).sum(1) == pytest.approx(1, abs=1e-3)
-
-
 def test_frames_in_and_out(papers):
     assert papers.table["year"].tolist() == [2001, pd.NA, 2003, 2004, 2005]
     assert papers.embed().index.equals(papers.table.index)
@@ -56,17 +45,12 @@ def test_frames_in_and_out(papers):
         assert labels["label"].str.lower().str[:10].tolist() == ["black hole", "deep sleep"]
 
 
-def test_the_command_finds_the_same_in_the_cache_without_torch(papers, folder):
+def test_the_command_finds_the_same_in_the_cache(papers, folder):
     expected = papers.search("naps")
     FRAME.to_csv(folder / "papers.csv", index=False)
-    code = """
-import sys
-from doc2lora_lab.cli import app
-app(["search", "papers.csv", "naps", "--json"], standalone_mode=False)
-assert not {"torch", "transformers", "sklearn"} & sys.modules.keys()
-"""
-    done = subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    asked = ["search", str(folder / "papers.csv"), "naps", "--json", "--workdir", str(folder)]
+    done = CliRunner().invoke(app, asked, catch_exceptions=False)
+    assert "Embedding" not in done.stderr
     found = pd.DataFrame(json.loads(done.stdout))
     assert found["paper_id"].tolist() == expected["paper_id"].tolist()
     assert found["score"].tolist() == pytest.approx(expected["score"].tolist(), abs=1e-4)

@@ -11,6 +11,7 @@ from support.mock_endpoint import mock_endpoint
 from support.runs import Run, write_config
 from typer.testing import CliRunner
 
+from doc2lora_lab.audit.garbage import delete, find_unused
 from doc2lora_lab.cli import app
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.d2l.model import Doc2Lora
@@ -111,6 +112,14 @@ def test_the_commands_on_own_papers_find_their_vectors_and_points(released):
     assert Path("again.csv").read_text() == Path("labels.csv").read_text()
     now, then = (np.stack(pd.read_parquet(f"{name}.parquet").vector) for name in ("again", "own"))
     np.testing.assert_allclose(now, then, atol=1e-6)
+
+
+def test_the_whole_points_that_label_used_to_keep_can_be_freed(released):
+    found = [item for item in find_unused() if item.path.parent.name == "latents"]
+    assert len(found) == KEYS["latents"]
+    for item in found:
+        delete(item)
+    assert not released.stored("latents")
 
 
 def test_its_transform_serves_without_another_run(released):

@@ -10,7 +10,6 @@ import torch
 from doc2lora_lab.experiments.shared.nodes.members import draw
 from doc2lora_lab.explore.choices import GIVEN, Choice
 from doc2lora_lab.explore.encoder import Encoder
-from doc2lora_lab.explore.latents import Recalling
 from doc2lora_lab.explore.papers import Papers
 from doc2lora_lab.methods.cleanup import clean
 from doc2lora_lab.methods.generators import Decoder
@@ -22,6 +21,9 @@ from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.settings.models.methods import SpaceMethod
 from doc2lora_lab.settings.models.spaces import D2lSpace
 from doc2lora_lab.stages.keys.generations import made_by
+from doc2lora_lab.stages.models import runtime
+from doc2lora_lab.stages.stage_code import tolerance_of
+from doc2lora_lab.store.code import code_digest
 
 _AT_ONCE = 64
 
@@ -38,11 +40,12 @@ def label_groups(
     members = encoder.choice.settings.labeling.members
     builder = _builder(encoder.choice, prompt, max_new_tokens)
     size, texts = min(builder.members or members.sample, members.sample), papers.texts()
-    # Sums of rounded points are kept apart from the experiments' exact ones.
+    # `members_in` only keeps these means apart from a run's. It stays as stored keys have it.
     maker = made_by(encoder.record) | {"members_in": "float16"}
-    latents = encoder.latents
-    space = Recalling(encoder.space, latents)
-    points = Points(space, builder.max_tokens, STORE, maker, latents.notes, latents.tolerance)
+    space, device = encoder.recorded, encoder.choice.settings.device
+    notes = runtime(space, device) | {"code": code_digest(__name__, space)}
+    tolerance = tolerance_of(space, device)
+    points = Points(encoder.space, builder.max_tokens, STORE, maker, notes, tolerance)
     decoder, progress = Decoder(encoder.decoder(), points), Progress("Naming groups", len(groups))
     labels = []
     for chunk in batched(groups, _AT_ONCE):
@@ -84,7 +87,7 @@ def _warn_if_small(choice: Choice) -> None:
 
 
 def _builder(choice: Choice, prompt: str | None, max_new_tokens: int | None) -> RequestBuilder:
-    """That of the config's first method on the space. Papers are read as for their vectors."""
+    """How the config's first method on this space asks, with the template of the vectors."""
     settings = choice.settings
     plain = SpaceMethod.model_construct(kind="space", space=choice.space_name)
     methods = {**settings.methods, GIVEN: plain}

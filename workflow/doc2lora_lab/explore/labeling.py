@@ -1,7 +1,7 @@
 """The groups of a user's papers, their labels, and the tables and map that show them."""
 
 import math
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
@@ -72,7 +72,7 @@ class Labeling:
 
             labels = label_groups(encoder, papers, list(named.values()), *steering)
         else:
-            namer = Namer(papers.texts(), self._vectors, partial(encoder.queries, papers=papers))
+            namer = Namer(papers.texts(), self._vectors, encoder.queries)
             self._names = dict(zip(named, namer.names(list(named.values())), strict=True))
             labels = [name.label for name in self._names.values()]
         self._labels = dict(zip(named, labels, strict=True))

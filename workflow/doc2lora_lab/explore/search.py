@@ -37,7 +37,7 @@ def ranked(
     vectors, table = encoder.vectors(papers), papers.table.reset_index().astype({"year": "Int64"})
     found = []
     for batch in batched(queries, max(1, _SCORES_AT_ONCE // len(table))):
-        asked, blocks = encoder.queries(batch, papers), vectors.blocks(len(table), COPIES)
+        asked, blocks = encoder.queries(batch), vectors.blocks(len(table), COPIES)
         cosines = np.hstack([asked @ vectors(papers.ids[block]).T for block in blocks])
         scores = blended(cosines, word_scores(papers, batch), words) if words else cosines
         scores = scores.astype(float).round(6)
