@@ -12,8 +12,8 @@ from bench.comparison import DisagreementError, Measurement, Work
 from bench.language_model_row import LanguageModelRow
 from doc2lora_lab import Doc2Lora
 from doc2lora_lab.models.d2l import small
+from doc2lora_lab.models.d2l.prompts import ABSTRACT_PROMPTS
 from doc2lora_lab.models.d2l.small_file import SHIPPED
-from doc2lora_lab.settings.prompts import ABSTRACT_PROMPTS
 
 _TIE = 0.2
 """Logits this close, in standard deviations over the vocabulary, can swap places in bfloat16."""

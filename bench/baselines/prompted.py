@@ -7,8 +7,7 @@ import numpy as np
 
 from bench.baselines.groups import CHAT, Groups, answers, method_of, named_rightly, vectors
 from doc2lora_lab.experiments.shared.pairs.measures import position
-from doc2lora_lab.settings.labeling import LABEL_PROMPT
-from doc2lora_lab.settings.prompts import ABSTRACT_PROMPTS
+from doc2lora_lab.models.d2l.prompts import ABSTRACT_PROMPTS, LABEL_PROMPT
 
 _TOPIC = "What specific research topic do these papers share? Reply with a short phrase."
 _NAME = (

@@ -16,9 +16,9 @@ from doc2lora_lab.explore.phrases import Candidate
 from doc2lora_lab.methods.keyword_methods import Bertopic
 from doc2lora_lab.methods.requests import Group, Request
 from doc2lora_lab.models.d2l.model import Doc2Lora
+from doc2lora_lab.models.d2l.prompts import LABEL_PROMPT
 from doc2lora_lab.models.d2l.small import user_turn
 from doc2lora_lab.session import Session
-from doc2lora_lab.settings.labeling import LABEL_PROMPT
 
 DEFAULT = "Phrases by counts and vectors (the default)"
 _MAX_TOKENS = 128

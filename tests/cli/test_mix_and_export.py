@@ -7,7 +7,7 @@ from support import tiny_models
 from support.counting_space import logged
 
 from doc2lora_lab import Doc2Lora, mix
-from doc2lora_lab.settings.prompts import ABSTRACT_PROMPTS
+from doc2lora_lab.models.d2l.prompts import ABSTRACT_PROMPTS
 
 
 def test_texts_and_files_are_mixed_at_each_weight(letters):

@@ -11,15 +11,16 @@ from support.tiny_encoders import stand_in_models, stand_in_python
 
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models import environments
-from doc2lora_lab.models.baselines import specter2, vec2text
 from doc2lora_lab.models.protocols import DecodableSpace
+from doc2lora_lab.settings.models.spaces import Specter2Space, Vec2TextSpace
 
 
 @pytest.fixture
 def space(tmp_path):
     roles = ("model", "corrector", "embedder", "base_model")
-    models = dict.fromkeys(roles, stand_in_models(tmp_path / "a model"))
-    return vec2text.Vec2Text.load(**models, python=stand_in_python(tmp_path / "an env"))
+    models = dict.fromkeys(roles, str(stand_in_models(tmp_path / "a model")))
+    python = stand_in_python(tmp_path / "an env")
+    return Vec2TextSpace(kind="vec2text", **models, python=python).load("auto")
 
 
 def test_one_process_serves_every_call_and_ends_with_the_space(space):
@@ -51,8 +52,9 @@ def test_a_killed_worker_is_reported(space):
 
 
 def test_a_python_without_the_library_is_told_what_it_needs(tmp_path):
+    model = str(stand_in_models(tmp_path))
     with pytest.raises(InputError, match=r"No module named 'adapters'.*envs/specter2\.txt"):
-        specter2.Specter2.load(stand_in_models(tmp_path), adapter=None, python=sys.executable)
+        Specter2Space(kind="specter2", model=model, adapter=None, python=sys.executable).load("cpu")
 
 
 def test_a_folder_is_not_an_interpreter(tmp_path):
@@ -61,9 +63,10 @@ def test_a_folder_is_not_an_interpreter(tmp_path):
 
 
 def test_sources_name_every_model():
-    assert [source.name for source in specter2.sources()] == [specter2.MODEL, specter2.ADAPTER]
-    assert len(specter2.sources(adapter=None)) == 1
-    assert len(set(vec2text.sources(steps=3))) == 4
+    names = [source.name for source in Specter2Space(kind="specter2").sources()]
+    assert names == ["allenai/specter2_base", "allenai/specter2"]
+    assert len(Specter2Space(kind="specter2", adapter=None).sources()) == 1
+    assert len(set(Vec2TextSpace(kind="vec2text").sources())) == 4
 
 
 @pytest.fixture

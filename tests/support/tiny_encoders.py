@@ -69,13 +69,13 @@ def sentence_encoder(folder, architecture="bert", *, pooling="mean", normalize=T
 
 
 def specter2(folder, python):
-    """The arguments of `Specter2.load`. `expected.json` has the library's vectors of `TEXTS`."""
+    """The settings of a specter2 space. `expected.json` has the library's vectors of `TEXTS`."""
     _rerun(python, "specter2", folder)
     return {role: str(folder / role) for role in ("model", "adapter")}
 
 
 def vec2text(folder, python):
-    """The arguments of `Vec2Text.load`. `expected.json` has the library's results for `TEXTS`."""
+    """The settings of a vec2text space. `expected.json` has the library's results for `TEXTS`."""
     _rerun(python, "vec2text", folder)
     roles = ("model", "corrector", "embedder", "base_model")
     return {role: str(folder / role) for role in roles} | {"steps": 1}

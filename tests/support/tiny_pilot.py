@@ -10,8 +10,8 @@ from doc2lora_lab import Doc2Lora
 from doc2lora_lab.corpora.sources import s2and
 from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.methods.cleanup import clean
+from doc2lora_lab.models.d2l.prompts import LABEL_PROMPT
 from doc2lora_lab.paper.recognition import pacs
-from doc2lora_lab.settings.labeling import LABEL_PROMPT
 
 SAMPLE = "data/groupc/fidelity/sample.parquet"
 _TOKENS = 96

@@ -7,7 +7,7 @@ from rapidfuzz import fuzz
 from support.labeling import PACS
 
 from doc2lora_lab.experiments.labeling.jobs import SCORES_BY_TABLE
-from doc2lora_lab.settings.labeling import LABEL_PROMPT
+from doc2lora_lab.models.d2l.prompts import LABEL_PROMPT
 
 SEVEN = ["D2L", "ICAE", "In-context", "KeyLLM", "BERTopic", "vec2text", "T2L"]
 STAGES = ["T2L (GTE vectors)", "T2L (LoRA factors)"]

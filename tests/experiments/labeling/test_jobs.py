@@ -8,7 +8,8 @@ from support.runs import PAPER
 
 from doc2lora_lab.experiments.labeling.jobs import LabelingJobs
 from doc2lora_lab.experiments.shared.nodes.membership import open_clusters
-from doc2lora_lab.settings.labeling import LABEL_PROMPT, MemberSettings
+from doc2lora_lab.models.d2l.prompts import LABEL_PROMPT
+from doc2lora_lab.settings.labeling import MemberSettings
 from doc2lora_lab.settings.loading import load_settings
 
 

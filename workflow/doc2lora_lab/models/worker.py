@@ -120,3 +120,13 @@ class WorkerSpace:
 
     def close(self) -> None:
         self._worker.close()
+
+
+class InvertingSpace(WorkerSpace):
+    """One whose worker also turns vectors back into text, as vec2text's does."""
+
+    def decode(
+        self, points: "Tensor", prompt: str | Sequence[str] = "", max_new_tokens: int = 64
+    ) -> list[str]:
+        """vec2text takes no prompt, and has its own limit of 128 tokens."""
+        return list(self._worker.call("decode", points.flatten(1)))

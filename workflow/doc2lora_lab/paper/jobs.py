@@ -15,7 +15,7 @@ from doc2lora_lab.paper.recognition import pacs, recognise
 from doc2lora_lab.paper.setup import Players, paper_settings
 from doc2lora_lab.runner.stamps import Job
 from doc2lora_lab.settings.labeling import AUTHORS_DOCUMENTS
-from doc2lora_lab.settings.models.given_labels import AuthorsMethod
+from doc2lora_lab.settings.models.methods import AuthorsMethod
 from doc2lora_lab.settings.models.spaces import D2lSpace
 from doc2lora_lab.settings.run import Settings
 

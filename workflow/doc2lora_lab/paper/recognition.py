@@ -7,7 +7,6 @@ from doc2lora_lab.corpora.hierarchy import Hierarchy
 from doc2lora_lab.experiments.labeling.jobs import LabelingJobs
 from doc2lora_lab.experiments.retrieval.jobs import RetrievalJobs
 from doc2lora_lab.experiments.shared.pairs.jobs import PairJobs
-from doc2lora_lab.models.baselines import specter2
 from doc2lora_lab.paper.departures import Role, Roles, departures
 from doc2lora_lab.paper.setup import SECTIONS, Setup, paper_settings, roles
 from doc2lora_lab.settings.base import Section
@@ -28,7 +27,7 @@ _SPELLINGS = {
     "d2l_mistral": ["SakanaAI/doc-to-lora/mistral_7b_d2l/checkpoint-20000", _MISTRAL],
     "icae": ["sggetao/icae", _MISTRAL],
     "gte": _GTE,
-    "specter2": [specter2.ADAPTER],
+    "specter2": ["allenai/specter2"],
     **dict.fromkeys(["t2l", "t2l_encoder", "t2l_factors"], _T2L),
 }
 """By space, the full names of the models that config/paper.yaml shortens or leaves to a default."""

@@ -39,6 +39,11 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, int) else value
 
 
+def listed(value: Any) -> Any:
+    """One item may stand for a list of it."""
+    return value if isinstance(value, list) else [value]
+
+
 def _once_each(items: list[Any]) -> list[Any]:
     return list(dict.fromkeys(items))
 

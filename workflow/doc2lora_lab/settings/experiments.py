@@ -8,10 +8,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
+from doc2lora_lab.models.d2l import prompts
 from doc2lora_lab.settings.base import Inert, InputPath, Name, Names, Section, Template
 from doc2lora_lab.settings.hypernetwork import HypernetworkSettings
 from doc2lora_lab.settings.labeling import LabelingSettings, WalkSettings
-from doc2lora_lab.settings.prompts import ABSTRACT_PROMPTS, LABEL_PROMPTS, MIDPOINT_PROMPTS
 
 _Prompt = Annotated[str, Field(min_length=1)]
 _Paraphrases = Annotated[list[_Prompt], Field(min_length=2)]
@@ -55,7 +55,7 @@ class MixingSettings(Section):
     """The text that methods read, and that decodes are measured against."""
     renormalize: bool = False
     """Whether a mixture's rows are restored to unit length, in spaces that have unit rows."""
-    prompt: _Prompt = ABSTRACT_PROMPTS[0]
+    prompt: _Prompt = prompts.ABSTRACT_PROMPTS[0]
     """What each mixture is asked."""
     max_new_tokens: PositiveInt = 260
     """The most tokens of an answer."""
@@ -81,15 +81,15 @@ class MidpointSettings(Section):
 class PromptSettings(Section):
     method: Name | None = None
     """The method whose node labels and midpoints Table 6 compares."""
-    label_prompts: _Paraphrases = LABEL_PROMPTS
+    label_prompts: _Paraphrases = prompts.LABEL_PROMPTS
     """The paraphrases that ask for a node's label. The first is "prompt 1"."""
-    midpoint_prompts: _Paraphrases = MIDPOINT_PROMPTS
+    midpoint_prompts: _Paraphrases = prompts.MIDPOINT_PROMPTS
     """The paraphrases that ask about a midpoint."""
     midpoints: MidpointSettings = MidpointSettings()
     """The midpoints of Table 6."""
     curve_methods: Names = Field(default_factory=list)
     """The methods whose mixing curves Figure 2 compares."""
-    abstract_prompts: _Paraphrases = ABSTRACT_PROMPTS
+    abstract_prompts: _Paraphrases = prompts.ABSTRACT_PROMPTS
     """The paraphrases of Figure 2."""
     curve_pairs: PositiveInt = 20
     """How many near pairs Figure 2 takes, and as many far ones."""
@@ -110,7 +110,7 @@ class SweepSettings(Section):
         default=["continuation", "question"], min_length=1
     )
     """The styles of prompt."""
-    question: _Prompt = "In one sentence, what is the specific topic of this document?"
+    question: _Prompt = prompts.TOPIC_PROMPT
     """The prompt of the style `question`."""
 
 
@@ -143,11 +143,7 @@ class ActPatchSettings(Section):
     """Whether a decode picks out its source."""
     sweep: SweepSettings = SweepSettings()
     """Other settings of the baseline, which are reported and never chosen from."""
-    node_prompt: _Prompt = (
-        "Name the research field common to all these documents, as a concise noun phrase (two to "
-        "five words). Be as specific as the shared content allows. Output only the phrase, nothing "
-        "else."
-    )
+    node_prompt: _Prompt = prompts.NODE_PROMPT
     """What both methods are asked for a node's label."""
     node_max_new_tokens: PositiveInt = 24
     """The most tokens of such a label."""

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from doc2lora_lab.corpora.hierarchy import ROOT, Hierarchy, Node, Role
 from doc2lora_lab.resources import PACKAGE
-from doc2lora_lab.settings.base import Inert, Section
+from doc2lora_lab.settings.base import Inert, Section, listed
 
 _SHIPPED = {name: PACKAGE / f"settings/{name}.yaml" for name in ("pacs", "openalex_physics")}
 
@@ -20,10 +20,6 @@ def _quoted(value: Any) -> Any:
     return " ".join(value.split()) if isinstance(value, str) else value
 
 
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
 _Text = Annotated[str, Field(min_length=1), BeforeValidator(_quoted)]
 
 
@@ -32,7 +28,7 @@ class NodeSettings(Section):
     """The reference that its labels are scored against."""
     code: _Text | None = None
     """Its key, also in a file of labels. Put digits in quotes. The default is its name."""
-    topics: Annotated[list[_Text], BeforeValidator(_listed)] = Field(default_factory=list)
+    topics: Annotated[list[_Text], BeforeValidator(listed)] = Field(default_factory=list)
     """It holds the papers with one of these, and those of its children. The default is its code."""
     published_name: _Text | None = None
     """The reference under `references: published`. The default is its name."""

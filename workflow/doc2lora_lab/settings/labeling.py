@@ -5,18 +5,11 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from doc2lora_lab.corpora.hierarchy import Hierarchy, References
+from doc2lora_lab.models.d2l.prompts import LABEL_PROMPT, WALK_PROMPT
 from doc2lora_lab.settings.base import Inert, InputPath, Name, Names, Section
 from doc2lora_lab.settings.hierarchy import HierarchySettings
 
-LABEL_PROMPT = (
-    "In 2 to 3 words, name the scientific field that all of these documents belong to. "
-    "Reply with only the field name."
-)
 AUTHORS_DOCUMENTS = "archive"
-WALK_PROMPT = (
-    "In two to four words, name the topic or category that best describes this document. "
-    "Reply with only the name, nothing else."
-)
 
 
 class MemberSettings(Section):

@@ -1,10 +1,10 @@
 """Where OpenAlex works come from, and the corpora that are made with them."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
-from doc2lora_lab.settings.base import Inert, InputPath, Section
+from doc2lora_lab.settings.base import Inert, InputPath, Section, listed
 from doc2lora_lab.settings.sources import CorpusSource
 
 # Appendix A asks for "a scientific work type" and lists none. The last two are older names.
@@ -15,10 +15,6 @@ _SCIENTIFIC_TYPES = [
 
 _Bucket = Annotated[str, Field(pattern=r"^s3://[^/\s]")]
 _Issn = Annotated[str, Field(pattern=r"^[0-9]{4}-?[0-9]{3}[0-9Xx]$")]
-
-
-def _one_or_more(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
 
 
 class OpenAlexSettings(Section):
@@ -52,12 +48,12 @@ class WorksSource(CorpusSource):
 
 
 class ScimagoSettings(Section):
-    files: Inert[Annotated[list[InputPath], BeforeValidator(_one_or_more), Field(min_length=1)]]
+    files: Inert[Annotated[list[InputPath], BeforeValidator(listed), Field(min_length=1)]]
     """Scimago's exports. A journal counts if any of them ranks it high enough."""
     area: str | None = None
     """The subject area. The default is any."""
-    quartiles: Annotated[list[Literal["Q1", "Q2", "Q3", "Q4"]], BeforeValidator(_one_or_more)] = (
-        Field(default=["Q1", "Q2"], min_length=1)
+    quartiles: Annotated[list[Literal["Q1", "Q2", "Q3", "Q4"]], BeforeValidator(listed)] = Field(
+        default=["Q1", "Q2"], min_length=1
     )
     """The quartiles to keep."""
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from doc2lora_lab.settings.prompts import ABSTRACT_PROMPTS
+from doc2lora_lab.models.d2l.prompts import ABSTRACT_PROMPTS
 
 AS_PUBLISHED: dict[str, Any] = {
     "benchmarks": {

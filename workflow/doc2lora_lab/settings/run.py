@@ -17,9 +17,7 @@ from doc2lora_lab.settings.benchmarks import (
 )
 from doc2lora_lab.settings.cluster import ClusterSettings
 from doc2lora_lab.settings.corpora import ArchiveSource, CorpusSettings
-from doc2lora_lab.settings.experiments import (
-    ExperimentSections,
-)
+from doc2lora_lab.settings.experiments import ExperimentSections
 from doc2lora_lab.settings.models.judges import JudgeSettings, JudgingSettings, clashes
 from doc2lora_lab.settings.models.methods import MethodSettings, SpaceMethod
 from doc2lora_lab.settings.models.spaces import ActPatchSpace, SpaceSettings

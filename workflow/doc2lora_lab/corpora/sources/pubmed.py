@@ -8,26 +8,13 @@ import gzip
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 from xml.etree.ElementTree import Element, iterparse
 
 from doc2lora_lab.corpora.sources.wheels import WHEELS
+from doc2lora_lab.models.d2l.training.papers import Article
 
 WHEEL = WHEELS["pubmed"]
 _FILES = ("data/pubmed20n0014.xml.gz", "data/pubmed21n1298.xml.gz")
-
-
-class Article(NamedTuple):
-    pmid: str
-    doi: str
-    title: str
-    abstract: str
-    year: int
-    journal: str
-    keywords: list[str]
-    """The authors' own, in their order."""
-    major_topics: list[str]
-    """The MeSH descriptors that the indexers marked as a main subject."""
 
 
 def read_articles(wheel: Path) -> list[Article]:

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from doc2lora_lab.experiments.shared.pairs.measures import gamma, position
+from doc2lora_lab.models.d2l.prompts import ABSTRACT_PROMPTS, LABEL_PROMPT, TOPIC_PROMPT
 from doc2lora_lab.models.d2l.training import prompts
 from doc2lora_lab.models.d2l.training.papers import document
 from doc2lora_lab.models.points import mix
@@ -20,9 +21,9 @@ from doc2lora_lab.progress import say
 _ANSWER_TOKENS, _LABEL_TOKENS = 48, 16
 _PAPERS_PER_WORDING = 10
 _PROMPTS = {
-    "abstract": prompts.ABSTRACT_PROMPT,
+    "abstract": ABSTRACT_PROMPTS[0],
     "continuation": prompts.CONTINUATION_PROMPT,
-    "topic": prompts.TOPIC_PROMPT,
+    "topic": TOPIC_PROMPT,
     "title": prompts.TITLE_PROMPT,
 }
 
@@ -43,7 +44,7 @@ class Evaluation:
         points = self._embed(papers)
         cases = {name: (points, prompt) for name, prompt in _PROMPTS.items()}
         titles = self._model.embed([paper.title for paper in papers], self._max_tokens)
-        cases["topic, from the title alone"] = (titles, prompts.TOPIC_PROMPT)
+        cases["topic, from the title alone"] = (titles, TOPIC_PROMPT)
         results = {}
         for name, (read, prompt) in cases.items():
             answers = self._model.decode(read, prompt, _ANSWER_TOKENS)
@@ -67,7 +68,7 @@ class Evaluation:
         decoded = {
             weight: self._score(
                 self._model.decode(
-                    mix(points[0::2], points[1::2], weight), prompts.ABSTRACT_PROMPT, _ANSWER_TOKENS
+                    mix(points[0::2], points[1::2], weight), ABSTRACT_PROMPTS[0], _ANSWER_TOKENS
                 )
             )
             for weight in (0.0, 0.25, 0.5, 0.75, 1.0)
@@ -100,7 +101,7 @@ class Evaluation:
     def group_labels(self, groups: Mapping[str, Sequence[Text]]) -> dict[str, Any]:
         """The field named for the plain mean of each keyword's papers."""
         means = torch.stack([self._embed(members).mean(0) for members in groups.values()])
-        labels = self._model.decode(means, prompts.FIELD_PROMPT, _LABEL_TOKENS)
+        labels = self._model.decode(means, LABEL_PROMPT, _LABEL_TOKENS)
         ranks = source_ranks(self._score(labels), self._score(list(groups)))
         return {
             "groups": len(groups),

@@ -26,7 +26,7 @@ _TABLE, _MARKERS = "memory_token_embed.weight", 3
 
 
 def sources(
-    checkpoint: str | Path | None = None, base_model: str | Path | None = None, **_: object
+    checkpoint: str | Path | None = None, base_model: str | Path | None = None
 ) -> list[hub.Source]:
     file = weights.checkpoint_source(checkpoint or _CHECKPOINT, [_FILE])
     return [file, hub.Source(str(base_model or _BASE_MODEL))]

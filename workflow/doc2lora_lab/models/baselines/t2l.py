@@ -40,7 +40,6 @@ def sources(
     checkpoint: str | Path | None = None,
     base_model: str | Path | None = None,
     encoder: str | Path | None = None,
-    **_: object,
 ) -> list[hub.Source]:
     """The checkpoint, base model and encoder. The first is fetched, since it names the others."""
     source = weights.checkpoint_source(checkpoint or _PAPER_CHECKPOINT, FILES)

@@ -31,6 +31,7 @@ from doc2lora_lab.models.points import (
     rank_mean,
     token_limit,
 )
+from doc2lora_lab.models.text_encoder import TextEncoder
 
 _PAPER_CHECKPOINTS = {
     "qwen3": "SakanaAI/doc-to-lora/qwen_4b_d2l/checkpoint-20000",
@@ -45,7 +46,7 @@ _PAPER_BASE_MODELS = {
 
 
 def sources(
-    checkpoint: str | Path | None = None, base_model: str | Path | None = None, **_: object
+    checkpoint: str | Path | None = None, base_model: str | Path | None = None
 ) -> list[hub.Source]:
     """All that `Doc2Lora.load` will read. The checkpoint is fetched, since it names the rest."""
     source = _checkpoint_source(checkpoint)
@@ -163,7 +164,12 @@ class Doc2Lora:
         """
         texts = checked_texts(texts)
         token_limit(max_tokens, 0)
-        return self._encoder.embed(texts, max_tokens) if texts else torch.empty(0, *self._shape)
+        if not texts:
+            return torch.empty(0, *self._shape)
+        z = self._encoder.embed(texts, max_tokens)
+        return (
+            self.from_sentence_vectors(z[:, 0, 0]) if isinstance(self._encoder, TextEncoder) else z
+        )
 
     def from_sentence_vectors(self, vectors: Tensor) -> Tensor:
         """D2L-small's points of texts that its sentence encoder has already read, as [n, width]."""
@@ -215,9 +221,10 @@ class Doc2Lora:
         a, b = self._head.for_chunks(chunks.to(model.device), model.dtype)
         modules, scale = model.modules("mlp.down_proj"), self._head.lora_alpha
         ids = model.tokenize([wrap_prompt(model, prompt, "sakana")])
-        return model.generate(ids, max_new_tokens, lambda _: attach_adapters(modules, a, b, scale))[
-            0
-        ]
+        (answer,) = model.generate(
+            ids, max_new_tokens, lambda _: attach_adapters(modules, a, b, scale)
+        )
+        return answer
 
     def _require_released(self) -> None:
         if not isinstance(self._hypernetwork, Checkpoint):
@@ -229,9 +236,10 @@ class Doc2Lora:
         return attach_adapters(model.modules("mlp.down_proj"), a, b, self._head.lora_alpha)
 
     @cached_property
-    def _encoder(self) -> ReleasedEncoder | small.SmallEncoder:
+    def _encoder(self) -> ReleasedEncoder | TextEncoder:
         if not isinstance(self._hypernetwork, Checkpoint):
-            return small.SmallEncoder.load(self._hypernetwork, self._device, self._dtype)
+            name = self._hypernetwork.front_end_model
+            return TextEncoder.load(name, device=self._device, dtype=self._dtype)
         if self._quantize:
             require_bitsandbytes()
         self._check_base_model()

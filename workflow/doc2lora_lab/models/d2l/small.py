@@ -1,9 +1,8 @@
 """D2L-small: a hypernetwork whose encoder is a frozen sentence encoder, and its file format."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -14,7 +13,6 @@ from torch.nn.functional import normalize
 from doc2lora_lab.errors import InputError, first_line
 from doc2lora_lab.models.d2l.head import Head
 from doc2lora_lab.models.d2l.small_file import KIND
-from doc2lora_lab.models.text_encoder import TextEncoder
 from doc2lora_lab.store.files import atomic
 
 FORMAT = 1
@@ -57,23 +55,6 @@ class SmallHypernetwork(NamedTuple):
     head: Head
     base_model: str
     front_end_model: str
-
-
-class SmallEncoder:
-    """Texts to embeddings. It needs the sentence encoder alone, not the base model."""
-
-    def __init__(self, sentences: TextEncoder, front_end: FrontEnd) -> None:
-        self._sentences, self._front_end = sentences, front_end
-
-    @classmethod
-    def load(
-        cls, hypernetwork: SmallHypernetwork, device: str = "auto", dtype: str = "auto"
-    ) -> Self:
-        sentences = TextEncoder.load(hypernetwork.front_end_model, device=device, dtype=dtype)
-        return cls(sentences, hypernetwork.front_end)
-
-    def embed(self, texts: Sequence[str], max_tokens: int | None = None) -> Tensor:
-        return self._front_end(self._sentences.embed(texts, max_tokens)[:, 0, 0])
 
 
 def write_small(hypernetwork: SmallHypernetwork, path: Path) -> None:

@@ -1,6 +1,5 @@
 """What spaces, methods and judges share."""
 
-from abc import abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, get_args
 
@@ -23,17 +22,22 @@ class Model(Section):
     """What it computes in on every device, if `dtype` does not decide that."""
     _not_in_key: ClassVar[set[str]] = {"label"}
 
-    @abstractmethod
     def sources(self) -> list[Source]:
-        """Every set of files that it reads."""
+        """Every set of files that it reads. By default, the models that its settings name."""
+        return [Source(name) for name in self.names().values()]
 
     def known_sources(self) -> list[Source]:
-        """Those that can be named without a download."""
+        """The sources that can be named without a download."""
         return self.sources()
 
     def hosted_models(self) -> list[str]:
         """The models that it calls at an endpoint, and so has no files of."""
         return []
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether it calls an endpoint, and so needs the network rather than a GPU."""
+        return False
 
     @property
     def uses_device(self) -> bool:

@@ -1,10 +1,9 @@
 """The chat models that a config can name."""
 
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
-from doc2lora_lab.models.hub import Source
 from doc2lora_lab.settings.base import ModelName
 from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.settings.models.endpoints import EndpointSettings
@@ -17,11 +16,6 @@ class LocalChatSettings(Model):
     kind: Literal["local"]
     model: ModelName
     """A chat model's name on Hugging Face, or its folder."""
-
-    is_remote: ClassVar[bool] = False
-
-    def sources(self) -> list[Source]:
-        return [Source(self.model)]
 
     def load(self, device: str) -> "Chat":
         from doc2lora_lab.models.chat.local_chat import LocalChat

@@ -6,7 +6,6 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue, PositiveFloat, PositiveInt
 
-from doc2lora_lab.models.hub import Source
 from doc2lora_lab.settings.base import Inert
 from doc2lora_lab.settings.models.base import Model
 
@@ -68,9 +67,6 @@ class EndpointSettings(Model):
     }
     # Without the url, a cache outlives a server's port and a cloud project's name.
     _not_in_key = Model._not_in_key | _transport | {"url"}
-
-    def sources(self) -> list[Source]:
-        return []
 
     def hosted_models(self) -> list[str]:
         # A server of one's own may name its model by a path, whose folders stay out of tables.

@@ -3,12 +3,11 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from functools import cache, partial
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
 from doc2lora_lab.judging import judges
-from doc2lora_lab.models.hub import Source
 from doc2lora_lab.settings.base import Inert, ModelName, Section
 from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.settings.models.chat import LocalChatSettings
@@ -55,11 +54,6 @@ class LogitJudgeSettings(_Judge):
     model: ModelName = ModelName("google/flan-t5-base")
     """Any encoder-decoder or chat model."""
 
-    is_remote: ClassVar[bool] = False
-
-    def sources(self) -> list[Source]:
-        return [Source(self.model)]
-
     def judge(self, discipline: str, device: str = "auto") -> judges.Judge:
         def load() -> "judges.OptionScorer":
             from doc2lora_lab.models.chat.option_scorer import OptionScorer
@@ -79,8 +73,6 @@ class SimilarityJudgeSettings(_Judge):
     """For Table 5, the mean cosines between a label and a cluster's titles from which the label is
     partly and wholly accepted. Fix them on other papers. Without them, the judge abstains there."""
 
-    is_remote: ClassVar[bool] = False
-
     @field_validator("label")
     @classmethod
     def _say_what_it_is(cls, label: str) -> str:
@@ -92,9 +84,6 @@ class SimilarityJudgeSettings(_Judge):
         if thresholds and not -1 <= thresholds[0] <= thresholds[1] <= 1:
             raise ValueError("give two cosines between -1 and 1, the lower first")
         return thresholds
-
-    def sources(self) -> list[Source]:
-        return [Source(self.model)]
 
     def judge(self, discipline: str, device: str = "auto") -> judges.Judge:
         from doc2lora_lab.models.text_encoder import TextEncoder

@@ -76,10 +76,5 @@ class StandaloneMethod(Method, Model):
     # How it reads papers enters a key through the request.
     _not_in_key = Model._not_in_key | set(Method.model_fields)
 
-    @property
-    def is_remote(self) -> bool:
-        """Whether it needs the network rather than a GPU."""
-        return False
-
     @abstractmethod
     def load(self, device: str) -> Generator: ...

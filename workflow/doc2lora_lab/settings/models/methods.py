@@ -2,16 +2,15 @@
 
 import string
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, PositiveInt
+from pydantic import AfterValidator, Field, PositiveInt, field_validator
 
 from doc2lora_lab.methods.cleanup import Cleanup
 from doc2lora_lab.methods.requests import Generator
 from doc2lora_lab.models.hub import Source
 from doc2lora_lab.settings.base import InputPath, Name, Template
 from doc2lora_lab.settings.models.chat import ChatSettings
-from doc2lora_lab.settings.models.given_labels import AuthorsMethod
 from doc2lora_lab.settings.models.method_base import Method, StandaloneMethod
 from doc2lora_lab.settings.models.own_class import OwnClass
 
@@ -139,16 +138,10 @@ class BertopicMethod(StandaloneMethod):
 
     operates_on = "text"
     native_output = "keywords"
-
-    @property
-    def uses_device(self) -> bool:
-        return False
+    uses_device: ClassVar[bool] = False
 
     def builder(self) -> dict[str, Any]:
         return super().builder() | {"contrasts": True}
-
-    def sources(self) -> list[Source]:
-        return []
 
     def load(self, device: str) -> Generator:
         from doc2lora_lab.methods.keyword_methods import Bertopic
@@ -172,10 +165,7 @@ class FileMethod(StandaloneMethod):
 
     operates_on = "a file"
     _not_in_key = StandaloneMethod._not_in_key | {"file"}
-
-    @property
-    def uses_device(self) -> bool:
-        return False
+    uses_device: ClassVar[bool] = False
 
     def builder(self) -> dict[str, Any]:
         return super().builder() | {"looks_up": True}
@@ -206,6 +196,33 @@ class CustomMethod(OwnClass, StandaloneMethod):
         from doc2lora_lab.methods.own_labeler import OwnLabeler
 
         return OwnLabeler(self.reference, self.arguments)
+
+
+class AuthorsMethod(StandaloneMethod):
+    """The authors' own labels, which come with a corpus of the kind `archive`."""
+
+    kind: Literal["authors"]
+    method: Literal["d2l", "icae", "in_context", "keyllm", "bertopic", "vec2text", "t2l"]
+    """The method of the paper whose labels these are."""
+    cleanup: Cleanup | None = "none"
+
+    operates_on = "nothing here: the labels are the authors'"
+    native_output = "as in the paper"
+
+    @field_validator("label")
+    @classmethod
+    def _say_whose_they_are(cls, label: str) -> str:
+        return label if "authors" in label.lower() else f"{label} (the authors' labels)"
+
+    uses_device: ClassVar[bool] = False
+
+    def builder(self) -> dict[str, Any]:
+        return super().builder() | {"given": self.method}
+
+    def load(self, device: str) -> Generator:
+        from doc2lora_lab.methods.generators import GivenAnswers
+
+        return GivenAnswers()
 
 
 MethodSettings = Annotated[

@@ -3,15 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveInt, PrivateAttr
 
+from doc2lora_lab.errors import InputError
 from doc2lora_lab.models import custom, environments
-from doc2lora_lab.models.baselines import specter2, vec2text
-from doc2lora_lab.models.d2l.small_file import shipped_sources
-from doc2lora_lab.models.hub import Source
-from doc2lora_lab.resources import PACKAGE, workflow_root
+from doc2lora_lab.models.d2l.small_file import SHIPPED, shipped_sources
+from doc2lora_lab.models.hub import Source, locate
+from doc2lora_lab.models.worker import InvertingSpace, Worker, WorkerSpace
+from doc2lora_lab.resources import workflow_root
 from doc2lora_lab.settings.base import Colour, Inert, InputPath, ModelName, Name, Template
 from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.settings.models.own_class import OwnClass
@@ -101,7 +102,7 @@ class D2lSpace(_Space):
         return not self.checkpoint or self.checkpoint.endswith(".safetensors")
 
     def local_files(self) -> list[Path]:
-        shipped = [] if self.checkpoint else (PACKAGE / "models/d2l/weights").glob("*.safetensors")
+        shipped = [] if self.checkpoint else [SHIPPED]
         return [*shipped, *super().local_files()]
 
     def sources(self) -> list[Source]:
@@ -210,9 +211,6 @@ class ActPatchSpace(_Space):
     """Whether the model continues a text, or answers a question in a chat turn."""
     template: Template | None = "{title}. {abstract}"
 
-    def sources(self) -> list[Source]:
-        return [Source(self.model)]
-
     def load(self, device: str) -> "Space":
         from doc2lora_lab.models.baselines.actpatch import ActPatch
 
@@ -236,9 +234,6 @@ class TextEncoderSpace(_Space):
 
     decodes = False
 
-    def sources(self) -> list[Source]:
-        return [Source(self.model)]
-
     def load(self, device: str) -> "Space":
         from doc2lora_lab.models.text_encoder import TextEncoder
 
@@ -254,6 +249,8 @@ class TextEncoderSpace(_Space):
 
 
 class _WorkerSpace(_Space):
+    """A model whose library cannot share our environment, and so runs in one of its own."""
+
     dtype: Literal["auto", "float32"] = "auto"
     python: Inert[InputPath | None] = None
     """An interpreter that has the worker's packages. By default, an environment is built for it."""
@@ -274,51 +271,59 @@ class _WorkerSpace(_Space):
         own = self.python.parent.parent.glob("lib/python*/site-packages") if self.python else []
         return [*(workflow_root() / "envs" / name for name in names), *own]
 
+    def _worker(self, device: str, **settings: Any) -> Worker:
+        """It is given the folder of each model, under the name of that model's setting."""
+        sources = zip(self.names(), self.sources(), strict=True)
+        folders = {key: str(locate(*source).absolute()) for key, source in sources}
+        return Worker(self._environment, self.python, device, **settings | folders)
+
 
 class Specter2Space(_WorkerSpace):
+    """SPECTER2: the first token's state, not normalised, of a BERT with the proximity adapter."""
+
     kind: Literal["specter2"]
-    model: ModelName = ModelName(specter2.MODEL)
+    model: ModelName = ModelName("allenai/specter2_base")
     """The base model."""
-    adapter: ModelName | None = ModelName(specter2.ADAPTER)
+    adapter: ModelName | None = ModelName("allenai/specter2")
     """Its adapter. `null` gives the base model alone."""
     template: Template | None = "{title}[SEP]{abstract}"
 
     decodes = False
-    _environment = specter2.ENVIRONMENT
+    _environment = "specter2"
 
     def sources(self) -> list[Source]:
-        return specter2.sources(self.model, adapter=self.adapter)
+        files = ("adapter_config.json", "pytorch_adapter.bin")
+        return [Source(self.model), *([Source(self.adapter, files)] if self.adapter else [])]
 
     def load(self, device: str) -> "Space":
-        return specter2.Specter2.load(
-            self.model, adapter=self.adapter, python=self.python, device=device
-        )
+        return WorkerSpace(self._worker(device, adapter=None))
 
 
 class Vec2TextSpace(_WorkerSpace):
+    """vec2text (Morris et al., 2023): GTR vectors, turned back into text by repeated correction.
+
+    A vector is the mean state of GTR's encoder. The sentence-transformers model of the same name
+    adds a dense layer and normalises, and its vectors do not invert.
+    """
+
     kind: Literal["vec2text"]
-    model: ModelName = ModelName(vec2text.MODEL)
+    model: ModelName = ModelName("jxm/gtr__nq__32")
     """The model that makes the first guess."""
-    corrector: ModelName = ModelName(vec2text.CORRECTOR)
+    corrector: ModelName = ModelName("jxm/gtr__nq__32__correct")
     """The model that revises it."""
-    embedder: ModelName = ModelName(vec2text.EMBEDDER)
+    embedder: ModelName = ModelName("sentence-transformers/gtr-t5-base")
     """The encoder whose vectors they invert."""
-    base_model: ModelName = ModelName(vec2text.BASE_MODEL)
+    base_model: ModelName = ModelName("google-t5/t5-base")
     """The model that those two were trained from."""
     steps: PositiveInt = 20
     """The rounds of correction."""
     template: Template | None = "{title}. {abstract}"
 
     native_output = "reconstructed text; takes no prompt"
-    _environment = vec2text.ENVIRONMENT
-
-    def sources(self) -> list[Source]:
-        return vec2text.sources(**self.names())
+    _environment = "vec2text"
 
     def load(self, device: str) -> "Space":
-        return vec2text.Vec2Text.load(
-            **self.names(), steps=self.steps, python=self.python, device=device
-        )
+        return InvertingSpace(self._worker(device, steps=self.steps))
 
 
 class TfIdfSpace(FittedSpace):
@@ -332,13 +337,7 @@ class TfIdfSpace(FittedSpace):
     template: Template | None = "{title}. {abstract}"
 
     decodes = False
-
-    @property
-    def uses_device(self) -> bool:
-        return False
-
-    def sources(self) -> list[Source]:
-        return []
+    uses_device: ClassVar[bool] = False
 
     def load(self, device: str) -> "Space":
         from doc2lora_lab.models.baselines.tfidf import TfIdf
@@ -367,20 +366,12 @@ class VectorsSpace(_Space):
 
     decodes = False
     _not_in_key = _Space._not_in_key | {"files"}
-
-    @property
-    def uses_device(self) -> bool:
-        return False
-
-    def sources(self) -> list[Source]:
-        return []
+    uses_device: ClassVar[bool] = False
 
     def vector_files(self) -> dict[str, Path]:
         return self.files
 
     def load(self, device: str) -> "Space":
-        from doc2lora_lab.errors import InputError
-
         raise InputError(f"{self.label} is a file of vectors, so it cannot embed other texts.")
 
 

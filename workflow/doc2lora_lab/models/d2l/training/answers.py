@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from doc2lora_lab.models.d2l.training.papers import Paper
+from doc2lora_lab.models.d2l.training.papers import Article
 
 _WORD = re.compile(r"[^\W\d_]+")
 _SENTENCE_END = re.compile(r"(?<=[a-z)][.?])\s+(?=[A-Z])")
@@ -25,14 +25,14 @@ _VERB_COUNT = 8
 class Answers:
     """Answers by task. The papers given here supply the word statistics."""
 
-    def __init__(self, papers: Sequence[Paper]) -> None:
+    def __init__(self, papers: Sequence[Article]) -> None:
         self._spellings = Counter(
             word for paper in papers for word in _WORD.findall(paper.abstract)
         )
         verbs = Counter(word for paper in papers for word in _AFTER_MODAL.findall(paper.abstract))
         self._verbs = {verb for verb, count in verbs.items() if count >= _VERB_COUNT}
 
-    def label(self, paper: Paper, rng: random.Random) -> str | None:
+    def label(self, paper: Article, rng: random.Random) -> str | None:
         """A keyword or major MeSH term, most likely one that the title also has."""
         labels = topics(paper)
         if not labels:
@@ -41,10 +41,10 @@ class Answers:
         weights = [_TITLE_BONUS if _stems(label) <= title else 1 for label in labels]
         return _capitalised(self._lower(rng.choices(labels, weights)[0]))
 
-    def title(self, paper: Paper) -> str:
+    def title(self, paper: Article) -> str:
         return _capitalised(self._lower(paper.title))
 
-    def sentence(self, paper: Paper) -> str:
+    def sentence(self, paper: Article) -> str:
         """The title as a sentence, so that the content comes within the first few tokens."""
         title = self._lower(paper.title)
         if "?" in title:
@@ -53,7 +53,7 @@ class Answers:
             return f"This study shows that {title}."
         return f"This study examines {'the ' if _NEEDS_ARTICLE.match(title) else ''}{title}."
 
-    def abstract(self, paper: Paper) -> str:
+    def abstract(self, paper: Article) -> str:
         """That sentence, then the abstract's two shortest plain sentences in their order."""
         plain = list(filter(_PLAIN_SENTENCE.fullmatch, _SENTENCE_END.split(paper.abstract)))
         return " ".join(
@@ -74,7 +74,7 @@ class Answers:
         return _WORD.sub(spell, re.sub(r"(^|: )A ", r"\1a ", text))
 
 
-def topics(paper: Paper) -> list[str]:
+def topics(paper: Article) -> list[str]:
     """Its short keywords and major MeSH terms, with "Leukemia, Myeloid" in reading order."""
     headings = [" ".join(reversed(term.split(", "))) for term in paper.major_topics]
     return [

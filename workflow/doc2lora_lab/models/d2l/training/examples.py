@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from doc2lora_lab.models.d2l.small import user_turn
 from doc2lora_lab.models.d2l.training.answers import Answers
-from doc2lora_lab.models.d2l.training.papers import Paper, sampling_weight
+from doc2lora_lab.models.d2l.training.papers import Article, sampling_weight
 from doc2lora_lab.models.d2l.training.prompts import WORDINGS
 from doc2lora_lab.models.language_model import LanguageModel
 
@@ -31,7 +31,7 @@ class Example(NamedTuple):
         return len(self.prompt) + len(self.answer) - 1
 
 
-def draw_examples(papers: Sequence[Paper], base: LanguageModel, seed: int) -> Iterator[Example]:
+def draw_examples(papers: Sequence[Article], base: LanguageModel, seed: int) -> Iterator[Example]:
     rng, answers = random.Random(seed), Answers(papers)
     for row in _draw_rows([sampling_weight(paper) for paper in papers], rng):
         paper = papers[row]

@@ -19,7 +19,7 @@ from doc2lora_lab.models.d2l.training.examples import (
     draw_batches,
     draw_examples,
 )
-from doc2lora_lab.models.d2l.training.papers import Paper, document
+from doc2lora_lab.models.d2l.training.papers import Article, document
 from doc2lora_lab.models.d2l.training.recipe import Recipe
 from doc2lora_lab.models.d2l.training.trainee import Trainee, answer_losses
 from doc2lora_lab.models.language_model import LanguageModel
@@ -37,7 +37,7 @@ _DECAY_SHARE = 0.4
 
 
 def train(
-    papers: Sequence[Paper], recipe: Recipe, folder: Path, device: str = "auto"
+    papers: Sequence[Article], recipe: Recipe, folder: Path, device: str = "auto"
 ) -> SmallHypernetwork:
     """Train on `papers`, keeping the work in `folder` and reusing what is there."""
     base = LanguageModel.load(recipe.base_model, device)
@@ -83,7 +83,7 @@ class Run:
     """The state of one training run. It depends only on the papers, the recipe and the step."""
 
     def __init__(
-        self, papers: Sequence[Paper], vectors: Tensor, base: LanguageModel, recipe: Recipe
+        self, papers: Sequence[Article], vectors: Tensor, base: LanguageModel, recipe: Recipe
     ) -> None:
         self._vectors, self._base, self._recipe = vectors, base, recipe
         examples = draw_examples(papers, base, recipe.seed)

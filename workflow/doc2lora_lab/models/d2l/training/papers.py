@@ -2,8 +2,8 @@
 
 import re
 import zlib
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Iterable
+from typing import NamedTuple
 
 _SHORTEST_ABSTRACT = 300
 _RECENT = 2000
@@ -15,33 +15,29 @@ _FAVOURED_JOURNALS = re.compile(
 _BUCKETS = 40
 
 
-class Paper(Protocol):
-    @property
-    def doi(self) -> str: ...
-    @property
-    def title(self) -> str: ...
-    @property
-    def abstract(self) -> str: ...
-    @property
-    def year(self) -> int: ...
-    @property
-    def journal(self) -> str: ...
-    @property
-    def keywords(self) -> Sequence[str]: ...
-    @property
-    def major_topics(self) -> Sequence[str]: ...
+class Article(NamedTuple):
+    pmid: str
+    doi: str
+    title: str
+    abstract: str
+    year: int
+    journal: str
+    keywords: list[str]
+    """The authors' own, in their order."""
+    major_topics: list[str]
+    """The MeSH descriptors that the indexers marked as a main subject."""
 
 
 class Split(NamedTuple):
-    training: list[Paper]
-    validation: list[Paper]
+    training: list[Article]
+    validation: list[Article]
     """For choosing a recipe."""
-    test: list[Paper]
+    test: list[Article]
     """For reporting."""
 
 
 def split_papers(
-    papers: Iterable[Paper], excluded_dois: Iterable[str], excluded_titles: Iterable[str]
+    papers: Iterable[Article], excluded_dois: Iterable[str], excluded_titles: Iterable[str]
 ) -> Split:
     """Drop the excluded papers, and hold out 1 in 40 twice over by a hash of the title."""
     dois = {doi.lower() for doi in excluded_dois if doi}
@@ -60,16 +56,16 @@ def document(title: str, abstract: str) -> str:
     return f"Title: {title}\nAbstract: {abstract}"
 
 
-def is_recent(paper: Paper) -> bool:
+def is_recent(paper: Article) -> bool:
     return paper.year >= _RECENT
 
 
-def is_favoured(paper: Paper) -> bool:
+def is_favoured(paper: Article) -> bool:
     """Whether its journal is named for the brain, behaviour or movement."""
     return bool(_FAVOURED_JOURNALS.search(paper.journal))
 
 
-def sampling_weight(paper: Paper) -> float:
+def sampling_weight(paper: Article) -> float:
     age = 1.0 if is_recent(paper) else _OLD_WEIGHT
     return age * (_FAVOURED_WEIGHT if is_favoured(paper) else 1.0)
 

@@ -5,6 +5,8 @@ A prompt's tokens cost as much to train on as an answer's, so most examples use 
 
 from typing import NamedTuple
 
+from doc2lora_lab.models.d2l import prompts
+
 
 class Wordings(NamedTuple):
     short: tuple[str, ...]
@@ -13,16 +15,7 @@ class Wordings(NamedTuple):
     """Never trained on."""
 
 
-FIELD_PROMPT = (
-    "In 2 to 3 words, name the scientific field that all of these documents belong to. "
-    "Reply with only the field name."
-)
-ABSTRACT_PROMPT = (
-    "Write a detailed abstract (four to six sentences) describing this research topic: "
-    "its problem, methods, and findings."
-)
 CONTINUATION_PROMPT = "The following is a scientific abstract. Write it."
-TOPIC_PROMPT = "In one sentence, what is the specific topic of this document?"
 TITLE_PROMPT = "What is the title of this paper?"
 
 WORDINGS = {
@@ -39,30 +32,11 @@ WORDINGS = {
             "The category, in two words:",
         ),
         long=(
-            FIELD_PROMPT,
-            FIELD_PROMPT,
-            "What scientific field do all of these documents belong to? "
-            "Answer in 2-3 words, nothing else.",
-            "Name, in at most three words, the research field common to these documents. "
-            "Output only the name.",
-            "Give the shared scientific field of these documents as a 2-3 word phrase and "
-            "nothing more.",
-            "Summarise the scientific field of these documents in 2-3 words. "
-            "Do not add any explanation.",
-            "In two to four words, name the topic or category that best describes this document. "
-            "Reply with only the name, nothing else.",
-            "Name the research field common to all these documents, as a concise noun phrase "
-            "(two to five words). Be as specific as the shared content allows. "
-            "Output only the phrase, nothing else.",
+            *(prompts.LABEL_PROMPTS[number] for number in (0, 0, 2, 3, 4, 7)),
+            prompts.WALK_PROMPT,
+            prompts.NODE_PROMPT,
         ),
-        held_out=(
-            "Using 2 or 3 words, state the scientific field shared by all of these documents. "
-            "Answer with the field name only.",
-            "Identify the field of science that covers all of these documents. "
-            "Reply with a two or three word field name only.",
-            "In a phrase of two to three words, what is the common scientific field of these "
-            "documents? Reply with the phrase alone.",
-        ),
+        held_out=tuple(prompts.LABEL_PROMPTS[number] for number in (1, 5, 6)),
     ),
     "title": Wordings(
         short=("Title?", "Title:", "Write a title.", "Give the title.", "Suggest a headline."),
@@ -82,7 +56,7 @@ WORDINGS = {
             "State the main idea.",
         ),
         long=(
-            TOPIC_PROMPT,
+            prompts.TOPIC_PROMPT,
             "What is this paper about? Answer in one sentence.",
             "Describe the topic of this document in a single sentence.",
             "What is the research question of the text you have read?",
@@ -99,26 +73,15 @@ WORDINGS = {
             "Write out this document.",
         ),
         long=(
-            ABSTRACT_PROMPT,
-            ABSTRACT_PROMPT,
-            CONTINUATION_PROMPT,
-            CONTINUATION_PROMPT,
-            "Produce a detailed abstract of this research topic – its problem, its methods and "
-            "its findings – in four to six sentences.",
-            "You have read two research papers and hold a single combined idea. In 2 to 3 "
-            "sentences, describe the combined research idea. Reply with the description only.",
-            "What research idea sits between the two papers you have read? "
-            "Answer in 2-3 sentences.",
-            "In at most three sentences, state the merged research idea formed from the two "
-            "papers.",
+            *[prompts.ABSTRACT_PROMPTS[0]] * 2,
+            *[CONTINUATION_PROMPT] * 2,
+            prompts.ABSTRACT_PROMPTS[2],
+            *(prompts.MIDPOINT_PROMPTS[number] for number in (0, 2, 3)),
         ),
         held_out=(
-            "In four to six sentences, write a detailed abstract for this research topic, "
-            "covering the problem it addresses, the methods it uses, and its findings.",
-            "Describe this research topic as a detailed abstract of four to six sentences, "
-            "stating the problem addressed, the methods used and the results obtained.",
-            "Describe, in two or three sentences, the single research idea that combines the two "
-            "papers you have read. Output only the description.",
+            prompts.ABSTRACT_PROMPTS[1],
+            prompts.ABSTRACT_PROMPTS[3],
+            prompts.MIDPOINT_PROMPTS[1],
         ),
     ),
 }

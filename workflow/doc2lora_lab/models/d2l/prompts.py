@@ -1,6 +1,22 @@
-"""The paraphrases of the paper's appendix H. The first of each list is the paper's own wording."""
+"""The paper's prompts, which the experiments ask and D2L-small was trained on.
 
-from doc2lora_lab.settings.labeling import LABEL_PROMPT
+The lists are the paraphrases of appendix H. The first of each is the paper's own wording.
+"""
+
+LABEL_PROMPT = (
+    "In 2 to 3 words, name the scientific field that all of these documents belong to. "
+    "Reply with only the field name."
+)
+WALK_PROMPT = (
+    "In two to four words, name the topic or category that best describes this document. "
+    "Reply with only the name, nothing else."
+)
+NODE_PROMPT = (
+    "Name the research field common to all these documents, as a concise noun phrase (two to "
+    "five words). Be as specific as the shared content allows. Output only the phrase, nothing "
+    "else."
+)
+TOPIC_PROMPT = "In one sentence, what is the specific topic of this document?"
 
 LABEL_PROMPTS = [
     LABEL_PROMPT,
