@@ -9,8 +9,11 @@ import pytest
 from rich.console import Console
 from snakemake_interface_logger_plugins.common import LogEvent
 from support.small_run import write_small_run
+from typer.testing import CliRunner
 
+from doc2lora_lab.cli import app
 from doc2lora_lab.cli.display import Display, failure_cause
+from doc2lora_lab.runner.supervision import ECHO
 from doc2lora_lab.scheduling.tally import Tally
 from doc2lora_lab.stats.summary import Cell, Summary
 
@@ -41,6 +44,15 @@ def test_a_whole_run_prints_table_2_as_soon_as_it_exists(tmp_path, targets, is_p
     ]:
         display.show(logging.makeLogRecord(event))
     assert (".250" in shown.getvalue()) == is_printed
+
+
+def test_the_results_are_found_under_a_name_that_the_config_inherits(tmp_path, monkeypatch):
+    monkeypatch.setattr("snakemake.cli.main", lambda arguments: None)
+    monkeypatch.setenv(ECHO, "")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.yaml").write_text("extends: demo")
+    done = CliRunner().invoke(app, ["run", "texts", "--config", "mine.yaml"])
+    assert done.stdout == "texts is in results/demo/texts\n"
 
 
 def test_a_mistyped_target_gets_one_line(tmp_path):

@@ -6,14 +6,20 @@ from typing import TYPE_CHECKING, Any
 from doc2lora_lab.resources import workflow_root
 
 if TYPE_CHECKING:
-    from doc2lora_lab.api import Doc2Lora, mix
+    from doc2lora_lab.models.d2l.model import Doc2Lora
+    from doc2lora_lab.models.points import mix
     from doc2lora_lab.notebook import Papers, SearchEncoder
 
 SNAKEFILE = str(workflow_root() / "Snakefile")
 """For a `module` in a Snakefile of your own."""
 
 __all__ = ["SNAKEFILE", "Doc2Lora", "Papers", "SearchEncoder", "mix"]
-_MODULES = {"Doc2Lora": "api", "mix": "api", "Papers": "notebook", "SearchEncoder": "notebook"}
+_MODULES = {
+    "Doc2Lora": "models.d2l.model",
+    "mix": "models.points",
+    "Papers": "notebook",
+    "SearchEncoder": "notebook",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -132,7 +132,7 @@ def test_cells_are_counted_and_the_rest_named(real, tmp_path, capsys):
     (run := tmp_path / "results/demo/scores").mkdir(parents=True)
     (tmp_path / "printed.json").rename(run / "printed.json")
     reproduction.table(SETUP, final, tables, gaps[:1]).write(run.parent / "summaries/printed.json")
-    outcome.show(["printed"], None, {}, tmp_path)
+    outcome.show(["printed"], run.parent)
     assert capsys.readouterr().out.splitlines()[-5:] == [
         "281 of 292 printed values reproduced.",
         "  Table 2: Next paper: Physics; GTE: printed 0.962 ± 0.001, here 0.9644 ± 0.0010",

@@ -1,9 +1,8 @@
 """How `doc2lora-lab run` ends: with the headline table, and where the results are."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -14,10 +13,6 @@ from doc2lora_lab.paper import reproduction
 from doc2lora_lab.rendering.escaping import terminal
 from doc2lora_lab.rendering.tables import grid
 from doc2lora_lab.report import outline
-from doc2lora_lab.resources import workflow_root
-from doc2lora_lab.runner.layout import RESULTS
-from doc2lora_lab.settings.config_files import read_configs
-from doc2lora_lab.settings.run import Settings
 from doc2lora_lab.stats.summary import Summary
 
 _HEADLINES = {"all": "table2", "report": "table2", "published": "published_lead"}
@@ -37,16 +32,8 @@ _MOST_ROWS, _MOST_MISSES = 25, 20
 _WIDTH_IN_A_FILE = 160
 
 
-def show(
-    targets: Sequence[str],
-    files: Sequence[Path] | None,
-    overrides: Mapping[str, Any],
-    workdir: Path,
-) -> None:
-    config = read_configs(map(Path, files or [workflow_root() / "config/demo.yaml"])) | {
-        **overrides
-    }
-    run = Path(workdir, RESULTS, str(config.get("name", Settings.model_fields["name"].default)))
+def show(targets: Sequence[str], run: Path) -> None:
+    """`run` is the run's folder under results/."""
     targets, console = targets or ["all"], Console(highlight=False, markup=False)
     tables = [_HEADLINES.get(target, target) for target in targets]
     if name := next((name for name in tables if name in outline.TABLES), None):

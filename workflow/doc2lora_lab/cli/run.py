@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
@@ -14,19 +14,12 @@ from doc2lora_lab.errors import InputError
 from doc2lora_lab.progress import duration, say
 from doc2lora_lab.resources import workflow_root
 
+if TYPE_CHECKING:
+    from doc2lora_lab.settings.run import Settings
+
 _ABOUT_SNAKEMAKE = [
-    *(
-        "dryrun",
-        "printshellcmds",
-        "verbose",
-        "quiet",
-        "logger",
-        "touch",
-        "unlock",
-        "lint",
-        "report",
-    ),
-    *("dag", "rulegraph", "filegraph", "summary", "detailed_summary", "list_rules"),
+    *("dryrun", "printshellcmds", "verbose", "quiet", "logger", "touch", "unlock", "lint"),
+    *("report", "dag", "rulegraph", "filegraph", "summary", "detailed_summary", "list_rules"),
 ]
 """With one of these options, the user wants Snakemake's own output."""
 
@@ -90,18 +83,16 @@ def _submit(targets: list[str], files: list[Path], workdir: Path, more: list[str
     from doc2lora_lab.scheduling.activity import controller_log
     from doc2lora_lab.scheduling.resources import JobResources
     from doc2lora_lab.scheduling.slurm import no_room_beside_controller, submit_controller
-    from doc2lora_lab.settings.config_files import read_configs
-    from doc2lora_lab.settings.loading import load_settings, require_inputs
+    from doc2lora_lab.settings.loading import require_inputs
 
     command = [sys.executable, "-m", "doc2lora_lab.cli", "run", *targets, "--slurm"]
     command += [f"--workdir={workdir}", *(f"--config={file}" for file in files), "--", *more]
-    overrides = cli.parse_config(cli.get_argument_parser().parse_args(more).config)
-    config, started_in = read_configs(files or config_files([Path("demo")])) | overrides, Path.cwd()
-    _name_unused(config)
+    settings = _settings(files, cli.get_argument_parser().parse_args(more).config)
+    started_in = Path.cwd()
     workdir.mkdir(parents=True, exist_ok=True)
     with contextlib.chdir(workdir):
         # Mistakes should show now, and not after hours in the queue.
-        require_inputs(settings := load_settings(config))
+        require_inputs(settings)
         requests_gpus = JobResources(settings, on_cluster=True).requests_gpus
         if obstacle := no_room_beside_controller(settings.cluster, requests_gpus):
             raise InputError(obstacle)
@@ -115,14 +106,13 @@ def _run_snakemake(arguments: list[str]) -> None:
     from snakemake import cli
 
     from doc2lora_lab.cli import display, outcome
+    from doc2lora_lab.runner.layout import RESULTS
     from doc2lora_lab.runner.supervision import ECHO
     from doc2lora_lab.scheduling.snakemake_internals import require_cache
-    from doc2lora_lab.settings.config_files import read_configs
 
     require_cache()
     _, given = cli.parse_args(arguments)
-    files = map(Path, given.configfile or config_files([Path("demo")]))
-    _name_unused(read_configs(files) | cli.parse_config(given.config))
+    settings = _settings(given.configfile, given.config)
     if any(getattr(given, option) for option in _ABOUT_SNAKEMAKE):
         cli.main(arguments)
     shown = display.Display(given.targets)
@@ -130,7 +120,8 @@ def _run_snakemake(arguments: list[str]) -> None:
     os.environ[ECHO] = "3"
     try:
         # The default scheduler starts a solver for every decision.
-        cli.main([*arguments, "--logger", display.NAME, *_greedy(arguments)])
+        greedy = [] if "--scheduler" in arguments else ["--scheduler", "greedy"]
+        cli.main([*arguments, "--logger", display.NAME, *greedy])
     except SystemExit as stop:
         shown.close()
         if stop.code:
@@ -140,17 +131,19 @@ def _run_snakemake(arguments: list[str]) -> None:
     finally:
         shown.close()
     say(f"Finished in {duration(shown.tally.elapsed())}." if shown.tally else "Up to date.")
-    outcome.show(given.targets, given.configfile, cli.parse_config(given.config), given.directory)
+    outcome.show(given.targets, Path(given.directory, RESULTS, settings.name))
 
 
-def _name_unused(config: dict[str, Any]) -> None:
+def _settings(files: list[Path] | None, overrides: list[str] | None) -> "Settings":
+    """The settings that Snakemake will read. Warns of spaces and methods that nothing uses."""
+    from snakemake.cli import parse_config
+
+    from doc2lora_lab.settings.config_files import read_configs
     from doc2lora_lab.settings.loading import load_settings
     from doc2lora_lab.settings.unused import unused
 
-    if not (settings := load_settings(config)).from_bundle:
+    config = read_configs(map(Path, files or config_files([Path("demo")])))
+    if not (settings := load_settings(config | parse_config(overrides))).from_bundle:
         for sentence in unused(settings):
             say(f"Warning: {sentence}")
-
-
-def _greedy(arguments: list[str]) -> list[str]:
-    return [] if "--scheduler" in arguments else ["--scheduler", "greedy"]
+    return settings

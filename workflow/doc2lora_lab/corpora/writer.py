@@ -119,7 +119,6 @@ def write_corpus(
     attribution: str = "",
     licensed: bool = False,
     memory_mb: int = MEMORY_MB,
-    threads: int = 1,
 ) -> dict[str, Any]:
     """Write every canonical table, `rejected.parquet`, and last `corpus.json`, which is returned.
 
@@ -129,7 +128,7 @@ def write_corpus(
     if unknown := set(tables) - set(SCHEMAS):
         raise KeyError(f"not canonical tables: {sorted(unknown)}")
     (folder / "corpus.json").unlink(missing_ok=True)
-    with database(folder, memory_mb, threads) as connection:
+    with database(folder, memory_mb) as connection:
         for name, schema in SCHEMAS.items():
             _load(connection, name, tables.get(name, schema.empty_table()))
             _sift(connection, name, funnel if name in tables else Funnel())

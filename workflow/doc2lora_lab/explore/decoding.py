@@ -7,6 +7,7 @@ from itertools import starmap
 import numpy as np
 import torch
 
+from doc2lora_lab.experiments.shared.nodes.jobs import NodeJobs
 from doc2lora_lab.experiments.shared.nodes.members import draw
 from doc2lora_lab.explore.choices import GIVEN, Choice
 from doc2lora_lab.explore.encoder import Encoder
@@ -93,14 +94,7 @@ def _builder(choice: Choice, prompt: str | None, max_new_tokens: int | None) -> 
     methods = {**settings.methods, GIVEN: plain}
     settings = settings.model_copy(update={"methods": methods})
     method = next(name for name in methods if settings.space_of(name) == choice.space_name)
-    builder = settings.builder(
-        method,
-        "labeling",
-        choice.corpus_name,
-        prompt=settings.labeling.prompt,
-        max_new_tokens=settings.labeling.max_new_tokens,
-        cleanup=methods[method].cleanup or "label",
-    )
+    builder = NodeJobs(settings).builder(method)
     return replace(
         builder,
         prompt=prompt or builder.prompt,

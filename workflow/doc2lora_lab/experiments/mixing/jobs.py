@@ -1,7 +1,8 @@
 """The jobs that a config asks of this experiment, or why it cannot run."""
 
-from doc2lora_lab.experiments.shared.context import TableContext
-from doc2lora_lab.experiments.shared.jobs import NamedMethods, table_context
+from dataclasses import replace
+
+from doc2lora_lab.experiments.shared.jobs import NamedMethods
 from doc2lora_lab.experiments.shared.pairs.jobs import PairJobs
 from doc2lora_lab.runner.stamps import Job
 from doc2lora_lab.settings.run import Settings
@@ -28,16 +29,10 @@ class MixingJobs:
         return ["mixing/curves"] if self.methods else []
 
     def summaries(self) -> dict[str, Job]:
-        plotted = [name for name in self.methods if name in self._settings.mixing.methods]
-        curves = {"context": self._context(self.methods, self._pairs.notes())}
+        curves, shown = self._pairs.context(self._named), self._settings.mixing.methods
+        plotted = {name: label for name, label in curves.methods.items() if name in shown}
         return {
-            "table1": {"context": self._context(plotted, notes=())},
-            "mixing_curves": curves,
-            "mixing_slopes": curves,
+            "table1": {"context": replace(curves, methods=plotted, notes=())},
+            "mixing_curves": {"context": curves},
+            "mixing_slopes": {"context": curves},
         }
-
-    def _context(self, methods: list[str], notes: tuple[str, ...]) -> TableContext:
-        pairs, not_run = self._pairs, self._named.not_run
-        return table_context(
-            self._settings, methods, not_run, [pairs.corpus], notes=notes, resamples=pairs.resamples
-        )

@@ -77,14 +77,5 @@ class CurveJobs:
         return ["paraphrases/curves", "paraphrases/curve_points"] if self.methods else []
 
     def summaries(self) -> dict[str, Job]:
-        pairs = self._pairs
-        context = table_context(
-            self._settings,
-            self.methods,
-            self._named.not_run,
-            [pairs.corpus],
-            notes=pairs.notes(),
-            resamples=pairs.resamples,
-        )
         names = ("paraphrase_curves", "paraphrase_slopes", "paraphrase_similarity")
-        return {name: {"context": context} for name in names}
+        return {name: {"context": self._pairs.context(self._named)} for name in names}

@@ -167,9 +167,8 @@ class Doc2Lora:
         if not texts:
             return torch.empty(0, *self._shape)
         z = self._encoder.embed(texts, max_tokens)
-        return (
-            self.from_sentence_vectors(z[:, 0, 0]) if isinstance(self._encoder, TextEncoder) else z
-        )
+        is_small = isinstance(self._encoder, TextEncoder)
+        return self.from_sentence_vectors(z[:, 0, 0]) if is_small else z
 
     def from_sentence_vectors(self, vectors: Tensor) -> Tensor:
         """D2L-small's points of texts that its sentence encoder has already read, as [n, width]."""

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from doc2lora_lab.experiments.shared.jobs import NO_SCORER, SKIPPED
+from doc2lora_lab.experiments.shared.context import TableContext
+from doc2lora_lab.experiments.shared.jobs import NO_SCORER, SKIPPED, NamedMethods, table_context
 from doc2lora_lab.methods.requests import RequestBuilder
 from doc2lora_lab.runner.stamps import Job
 from doc2lora_lab.settings.corpora import ArchiveSource
@@ -50,6 +51,11 @@ class PairJobs:
         """What must be said under any table of the selected pairs."""
         are_distant = self.selects_by or self.is_chosen
         return (_DISTANT,) if are_distant and not self.selection_obstacle() else ()
+
+    def context(self, named: NamedMethods) -> TableContext:
+        """The context of a table of these methods' curves."""
+        more = {"notes": self.notes(), "resamples": self.resamples}
+        return table_context(self._settings, named.running, named.not_run, [self.corpus], **more)
 
     def selection(self) -> Job:
         settings, mixing = self._settings, self._settings.mixing
