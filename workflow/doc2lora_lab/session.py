@@ -31,7 +31,7 @@ class Session:
         adapted: bool = False,
         is_command: bool = False,
     ) -> None:
-        """Only a command has the process to itself, and may change its directory."""
+        """A command may change the process's directory. A Python caller's is left alone."""
         for file in (*papers, *configs):
             if not file.is_file():
                 raise InputError(

@@ -40,7 +40,7 @@ class Display:
         """The name and the logs of each running job."""
         self._live = Live(console=self._console, transient=True, get_renderable=self._panel)
         self._headlines: dict[int, Path] = {}
-        """By the running job that writes it, the summary to print as soon as it is there."""
+        """The summaries to print as soon as they exist, by the job that writes each."""
         self._said_at = 0.0
         self.failures = 0
 

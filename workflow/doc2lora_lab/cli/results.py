@@ -43,7 +43,7 @@ def refuse_overwriting(path: Path, others: Iterable[Path]) -> None:
 
 
 def writable(path: Path) -> Path:
-    """Tried now, since the work before the first write may take hours."""
+    """Try writing there now, since the work before the first real write may take hours."""
     folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
     try:
         tempfile.TemporaryFile(dir=folder).close()
@@ -76,7 +76,7 @@ def show(text: str) -> None:
         encoding = sys.stdout.encoding or "utf-8"
         print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
     except BrokenPipeError as error:
-        # Or Python would try to flush the rest as it exits, and complain.
+        # Otherwise Python would try to flush the rest as it exits, and complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise InputError("The output was closed before all results were written.") from error
 

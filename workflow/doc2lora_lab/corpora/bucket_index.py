@@ -19,6 +19,6 @@ def count_papers(folder: Path) -> int:
 
 
 def read_digests(folder: Path, part: int = 0, parts: int = 1) -> dict[str, str]:
-    """By bucket, of those that have papers and fall to one of `parts` jobs."""
+    """The digest of each non-empty bucket that falls to job `part` of `parts`."""
     digests = read_versioned(folder / INDEX, FORMAT)["digests"]
     return {bucket: digest for bucket, digest in digests.items() if int(bucket) % parts == part}

@@ -62,7 +62,7 @@ def read_bucket(folder: Path, bucket: str) -> list[dict[str, Any]]:
 
 
 def bucket_ids(folder: Path, bucket: str) -> list[str]:
-    """Their ids alone."""
+    """The sorted ids of a bucket's papers, without reading their texts."""
     tables = (
         pq.ParquetFile(file).read(["paper_id"]) for file in (folder / bucket).glob("*.parquet")
     )

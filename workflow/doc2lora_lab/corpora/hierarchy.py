@@ -45,7 +45,7 @@ class Hierarchy:
     note: str = ""
 
     def scored(self) -> list[Node]:
-        """By level and code, which is the order in which the paper resamples them."""
+        """The scored nodes, sorted by level and code as the paper resamples them."""
         scored = [node for node in self.nodes if node.role == "scored"]
         return sorted(scored, key=lambda node: (node.depth, node.code))
 

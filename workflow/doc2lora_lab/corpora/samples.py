@@ -11,7 +11,7 @@ from doc2lora_lab.corpora.texts import render
 
 
 def sample_texts(corpus: Path, template: str, papers: int, seed: int = 0) -> list[str]:
-    """Those of at most so many eligible papers, in the order of their ids."""
+    """The texts of up to `papers` eligible papers, in the order of their ids."""
     source = Corpus(corpus)
     ids = source.read("papers", ["paper_id"], [("eligible", "==", True)])["paper_id"].to_numpy()
     drawn = np.random.default_rng(seed).permutation(ids)[:papers].tolist()

@@ -26,7 +26,7 @@ GIVEN = "(given)"
 
 MINILM, SBERT = "sentence-transformers/all-MiniLM-L6-v2", "sentence-transformers/all-mpnet-base-v2"
 _ENCODER = {"kind": "sentence_transformer"}
-# Those of the config that `init` writes, so that its run finds their vectors in the store.
+# The same spaces as in the config that `init` writes, so that its run finds their vectors stored.
 _DEFAULT_SPACES = {
     "d2l": {"kind": "d2l", "label": "D2L-small"},
     "minilm": _ENCODER | {"label": "MiniLM", "model": pinned(MINILM)},

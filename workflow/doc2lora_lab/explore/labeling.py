@@ -78,7 +78,7 @@ class Labeling:
         self._labels = dict(zip(named, labels, strict=True))
 
     def table(self) -> pd.DataFrame:
-        """With the titles nearest each group's centre, against which to judge its label."""
+        """A row for each group, with its most central titles so that its label can be judged."""
         rows, titles = [], self._papers.table["title"]
         for group, label in self._labels.items():
             ids = self._groups[group]

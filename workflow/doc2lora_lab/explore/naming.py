@@ -21,7 +21,7 @@ _SEED = 0
 _READ_OF_A_GROUP, _READ_OF_ALL = 200, 2000
 _CANDIDATES, _ALTERNATIVES = 20, 3
 _MEAN_REMOVED = 0.9
-"""Not all of it, so that a group of all the papers still has a direction."""
+"""The share of the overall mean to subtract. With 1, a group of all papers would be zero."""
 _COUNTS = 0.2
 """What the log of a phrase's weight adds to its cosine."""
 _COHESIVE = 0.03
@@ -50,7 +50,7 @@ class Namer:
         self._mean, self._papers = vectors(sample).mean(0), len(texts)
 
     def candidates(self, ids: np.ndarray) -> list[Candidate]:
-        """By their counts alone, best first."""
+        """The group's phrases, ranked by their counts alone."""
         sampled = [self._keys[paper] for paper in ids if paper in self._keys]
         own, others = (
             Counter(key for keys in sampled for key in keys),
@@ -133,6 +133,6 @@ def _overlap(a: Candidate, b: Candidate) -> bool:
 
 
 def _as_label(text: str) -> str:
-    """With a capital, unless its first word is one like fMRI or p-adic."""
+    """Capitalise the text, unless its first word is one like fMRI or p-adic."""
     first = text.partition(" ")[0].partition("-")[0]
     return text[0].upper() + text[1:] if first.islower() and first.isascii() and first[1:] else text

@@ -43,9 +43,9 @@ class Candidate(NamedTuple):
     text: str
     """Its commonest spelling."""
     share: float
-    """Of the group's papers, those that use it."""
+    """The share of the group's papers that use it."""
     elsewhere: float
-    """Of the other papers."""
+    """The share of the other papers that use it."""
     weight: float
     """How common it is in the group, and how much more so than elsewhere."""
 
@@ -107,7 +107,7 @@ def _fitness(key: str) -> float:
 
 
 def _is_fragment(part: Candidate, whole: Candidate) -> bool:
-    """As "black" is of "black hole", where the one seldom comes without the other."""
+    """Whether `part` seldom occurs outside `whole`, like "black" and "black hole"."""
     inside = part is not whole and f" {part.key} " in f" {whole.key} "
     return inside and whole.share >= 0.75 * part.share
 

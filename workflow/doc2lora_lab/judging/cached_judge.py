@@ -58,7 +58,7 @@ class CachedJudge:
         return [question for key, question in self._distinct.items() if key not in self._verdicts]
 
     def unreadable(self) -> list[Question]:
-        """Those of them to which a reply came, but held no verdict."""
+        """The pending questions whose reply held no verdict."""
         return [q for q in self.pending() if self._failures.get(self._keys[q], {}).get("replied")]
 
     def ask(self, questions: Sequence[Question], **notes: Any) -> None:

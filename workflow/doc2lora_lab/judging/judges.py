@@ -18,7 +18,7 @@ Answer = dict[str, Any]
 Receive = Callable[[Question, Answer], None]
 
 _LOCAL_REPLIES_AT_ONCE = 32
-"""What a kill can cost a local chat model."""
+"""A local chat model's replies are saved this often, so a killed job loses no more."""
 
 
 class Judge(Protocol):

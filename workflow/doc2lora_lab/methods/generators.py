@@ -24,7 +24,7 @@ class Sweep:
     """Decodes several variants of a space together, since each has too few points for a batch."""
 
     def __init__(self, decoders: Mapping[str, Decoder]) -> None:
-        """By variant. Each one's space is a `SweptSpace`."""
+        """`decoders` has one for each variant, and their spaces are `SweptSpace`s."""
         self._decoders = decoders
 
     def generate(self, requests: Sequence[Request]) -> list[str]:

@@ -108,7 +108,7 @@ def read_groups(folder: Path, digests: Iterable[str], texts: bool = True) -> dic
 
 
 def read_texts(folder: Path) -> Iterator[str]:
-    """Those of all members."""
+    """The texts of all the plan's members."""
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(folder / _MEMBERS) as file:

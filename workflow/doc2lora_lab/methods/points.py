@@ -45,7 +45,7 @@ class Points:
         self._notes, self._tolerance = notes, tolerance
 
     def recheck(self, requests: Iterable[Request]) -> None:
-        """Of the large sums that other code made, the smallest is added up again."""
+        """Check the stored sums that other code made, by adding up the smallest again."""
         groups = {self._artefact(group).key: group for group in _large(requests)}
 
         def agree(alike: list[Artefact]) -> bool:

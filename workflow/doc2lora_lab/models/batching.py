@@ -16,7 +16,7 @@ from doc2lora_lab.progress import say
 T = TypeVar("T")
 
 TOKEN_BUDGETS = {"cuda": 32_768, "cpu": 1_024}
-"""Of a batch to embed. On a CPU, a larger one only leaves the caches and adds padding."""
+"""The tokens in a batch to embed. On a CPU, a larger one overflows the caches and adds padding."""
 
 
 def run_batches(

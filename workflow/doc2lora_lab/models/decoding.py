@@ -98,7 +98,7 @@ def greedy(
 
 
 def _extend(reply: list[int], new: list[int], end_ids: Collection[int], dtype: torch.dtype) -> None:
-    """What follows an end token counts for nothing."""
+    """Add the new tokens to a reply, up to its end token."""
     for token in new:
         if reply and reply[-1] in end_ids:
             return
@@ -150,7 +150,7 @@ class _ReservedLayer(DynamicLayer):
 
     keys: Tensor
     values: Tensor
-    # Or transformers would ask the device at every step whether the mask can be left out.
+    # Otherwise transformers asks the device at every step whether the mask can be left out.
     is_compileable = True
 
     def __init__(self) -> None:

@@ -122,7 +122,7 @@ class LanguageModel:
         return [ids[:limit] for ids in encoded["input_ids"]]
 
     def tokenize_prompts(self, texts: Sequence[str]) -> list[list[int]]:
-        """One that is far too long for the model is refused without being read."""
+        """The ids of each prompt. A far too long one is refused before it is tokenised."""
         limit = getattr(self.model.config, "max_position_embeddings", None)
         if limit and (longest := max(texts, key=len, default="")) != opening(longest, limit):
             raise InputError(

@@ -30,7 +30,7 @@ PINNED = {
     # The paper's own.
     "SakanaAI/text-to-lora": "6e571eda2188b216f027263cd28c99c0fdcf2fa3",
 }
-"""For the models that the shipped configs, the defaults and the released checkpoints name."""
+"""The commits of the models that the shipped configs, defaults and released checkpoints name."""
 
 _held: list[tuple[Mapping[str, str], Path | None]] = [({}, None)]
 

@@ -106,7 +106,7 @@ class Section(BaseModel):
         return values
 
     def counted(self) -> dict[str, Any]:
-        """Its settings, but for the inert ones."""
+        """The settings that can move a number, which are all but the inert ones."""
         fields = type(self).model_fields
         return {name: value for name, value in self if _INERT not in fields[name].metadata}
 

@@ -74,7 +74,7 @@ def _without_removed(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def _require_scheme(settings: Settings) -> None:
-    """Or the nodes would turn out empty only after the corpus was read and embedded."""
+    """Refuse a hierarchy whose scheme the corpus lacks, before the corpus is read and embedded."""
     own = settings.labeling
     corpus = own.corpus or next(iter(settings.corpora))
     schemes = settings.corpora[corpus].source.schemes()

@@ -273,7 +273,7 @@ class Settings(ExperimentSections):
 
     @property
     def reads_corpora(self) -> bool:
-        """Not if the graph starts at scores that were made elsewhere."""
+        """False if the run starts from scores that were made elsewhere."""
         return not (self.from_bundle or self.archive.scores)
 
     def missing_inputs(self) -> dict[str, list[str]]:

@@ -19,7 +19,7 @@ Statistic = Callable[[np.ndarray], np.ndarray]
 """From counts [resamples, units] to values [resamples]."""
 
 MIN_UNITS = 5
-"""With fewer, all can fall on one side by chance more than once in twenty."""
+"""The fewest units that can decide a claim. Fewer all agree by chance more than once in twenty."""
 
 _COUNTS_AT_ONCE = 250_000
 
@@ -30,13 +30,13 @@ class Estimate:
     replicates: np.ndarray
     """NaN where a resample leaves the statistic undefined, as an AUC is without positives."""
     units: int
-    """How many were drawn: the clusters, where there are any."""
+    """How many units were resampled, or how many clusters if they were clustered."""
     draws: str = ""
     """Two estimates are paired if they share it. It is empty where the units have no names."""
     by_seed: tuple[float, ...] = ()
     """The value under each seed, if there were several."""
     clustered: "Estimate | None" = None
-    """Beside the paper's estimate, which takes all units for independent: one that does not."""
+    """If this is the paper's estimate, which takes all units for independent, the clustered one."""
 
     @property
     def honest(self) -> "Estimate":
@@ -120,7 +120,7 @@ def bootstrap_mean(
 
 
 def widened(estimate: Estimate, sizes: np.ndarray, factor: float = 1) -> Estimate:
-    """For few or unequal clusters, whose bootstrap is too narrow: to the width of Student's t."""
+    """Widen the replicates to Student's t. With few or unequal clusters, they are too narrow."""
     effective = max(2, sizes.sum() ** 2 / (sizes.astype(float) ** 2).sum())
     factor *= _student(effective) * np.sqrt(effective / (effective - 1))
     deviations = estimate.replicates - estimate.value
@@ -128,8 +128,9 @@ def widened(estimate: Estimate, sizes: np.ndarray, factor: float = 1) -> Estimat
 
 
 def over_seeds(estimates: Sequence[Estimate], resamples: int, seed: int) -> Estimate:
-    """Their mean. All seeds sample one corpus, so its error is that of one seed's units, and
-    then that of the seeds' own spread. Together they must have `resamples` replicates or more.
+    """The mean of the seeds' estimates, which together need `resamples` replicates or more.
+
+    All seeds sample one corpus, so the error is that of one seed plus the spread between seeds.
     """
     if (count := len(estimates)) == 1:
         return estimates[0]

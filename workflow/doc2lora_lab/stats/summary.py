@@ -42,7 +42,7 @@ class Cell:
     rank: int | None = None
     """Its place among the cells it competes with: the first is bold, the second underlined."""
     replicates: str = field(default="", repr=False, compare=False)
-    """Those of the clustered bootstrap, packed, for tests against the paper or another run."""
+    """The clustered bootstrap's replicates in base64, to compare with the paper or another run."""
     draws: str = field(default="", repr=False, compare=False)
     cut: bool = False
     """Whether its text is a decode that ends at the token limit."""
@@ -72,7 +72,7 @@ class Cell:
         return replace(cell, show=show, signed=signed, replicates=packed, draws=honest.draws)
 
     def estimate(self) -> "Estimate | None":
-        """The clustered one, whichever error the cell shows. An earlier release kept none."""
+        """The clustered estimate, whichever error the cell shows. An earlier release kept none."""
         import numpy as np
 
         from doc2lora_lab.stats.bootstrap import Estimate
@@ -115,7 +115,7 @@ class Summary:
 
     @classmethod
     def joined(cls, title: str, caption: str, parts: Sequence["Summary"]) -> "Summary":
-        """Of a figure, from those of its panels."""
+        """A figure's summary, made from the summaries of its panels."""
         notes = " ".join(dict.fromkeys(note for part in parts for note in part.notes))
         return cls(
             title,

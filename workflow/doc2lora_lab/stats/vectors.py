@@ -31,7 +31,7 @@ class SearchVectors:
 
 
 def random_vectors(ids: pd.Index, seed: int) -> SearchVectors:
-    """What chance scores."""
+    """The vectors of the control "Chance"."""
     table = np.random.default_rng(seed).standard_normal((len(ids), _RANDOM_WIDTH), np.float32)
     return SearchVectors(lambda wanted: table[ids.get_indexer(wanted)], _RANDOM_WIDTH)
 

@@ -102,7 +102,7 @@ class Snapshot(NamedTuple):
         )
 
     def record(self) -> dict[str, Any]:
-        """For `read_snapshot`."""
+        """The listing as JSON, for `read_snapshot` to read back."""
         removals = [(path.as_posix(), size) for path, size in self.removals]
         return self._asdict() | {"works": self.works.as_posix(), "removals": removals}
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 S3 = "s3://"
 _REGION = "us-east-1"
-# With the client's growing pauses, these outlast a minute or so without a network.
+# The client pauses longer after each attempt, so these outlast about a minute without a network.
 _ATTEMPTS = 8
 
 

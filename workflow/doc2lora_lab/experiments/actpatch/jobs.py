@@ -60,7 +60,7 @@ class ActPatchJobs:
         }
 
     def scores(self) -> list[str]:
-        """Those that the comparison reads."""
+        """The tables of scores that the comparison reads."""
         return [
             *(["actpatch/identified", "actpatch/midpoints"] if self.methods else []),
             *(["actpatch_nodes/overlap"] if self.node_methods else []),

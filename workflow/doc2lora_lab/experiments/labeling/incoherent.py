@@ -26,7 +26,7 @@ _OUTCOMES = {"yes": "Accepted", "partial": "Partly accepted", "no": "Rejected"}
 
 
 def plan(clusters: Clusters, builder: RequestBuilder, size: int, draws: int) -> Iterator[Planned]:
-    """For each node a fresh sample, and controls of its size: as they are, and at its length."""
+    """A fresh sample of each node, and controls of that size, both plain and norm-matched."""
     membership, seed = clusters.membership, clusters.seed
     for node in membership.hierarchy.labelled():
         ids = draw(membership.of(node), min(size, builder.members or size), [seed, "real"])

@@ -92,7 +92,7 @@ class LabelingJobs(NodeJobs):
         }
 
     def context(self, *scores: str) -> TableContext:
-        """For a table that reads these scores, and so must say if they are absent."""
+        """The context of a table that reads these scores. It says why any of them is absent."""
         settings = self._settings
         concerned = self._listed[:1] if _OF_MAIN.intersection(scores) else self._listed
         gaps = {settings.methods[name].label: self.obstacle(name) for name in concerned}
@@ -132,7 +132,7 @@ class LabelingJobs(NodeJobs):
         return rows
 
     def _lacks(self, scores: str) -> str | None:
-        """What these scores need besides labels, if it is absent."""
+        """Why these scores cannot be made although there are labels, or None if they can."""
         settings = self._settings
         if scores in _OF_MAIN and not (self.main in self.builders and self.main_space):
             return "the method under study decodes no vectors here; see `labeling.methods`"

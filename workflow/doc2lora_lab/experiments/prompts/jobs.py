@@ -47,7 +47,7 @@ class PointJobs:
         gaps = filter(None, map(self._nodes.obstacle, self.methods))
         not_run = [*self._named.not_run, *(f"node labels ({gap})" for gap in gaps)]
         corpora = [self._pairs.corpus, *([self._nodes.corpus] if self.labelers() else [])]
-        # Only its shape is needed, and its notes are for the tables of labels.
+        # The errors need only the hierarchy's shape. Its notes belong under the tables of labels.
         nodes = tuple(replace(node, inferred=False) for node in self._nodes.hierarchy.nodes)
         context = table_context(
             self._settings, self.methods, not_run, corpora, hierarchy=Hierarchy(nodes)

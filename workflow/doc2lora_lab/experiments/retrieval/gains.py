@@ -153,7 +153,7 @@ def _log_gain(pairs: list[tuple[Estimate, Estimate]]) -> Estimate:
 
 
 def _unpaired_log_gain(pairs: list[tuple[Estimate, Estimate]]) -> Estimate:
-    """As the authors' code draws it."""
+    """The mean log gain with the unpaired error of the authors' code."""
     values = np.array([[adapted.value, raw.value] for adapted, raw in pairs])
     spreads = np.array([[adapted.sd, raw.sd] for adapted, raw in pairs])
     rng = np.random.default_rng(0)

@@ -15,7 +15,7 @@ _MIN_TITLE = 16
 
 
 def summary_of(corpora: list[str]) -> Summary:
-    """Still without cells."""
+    """The table's title and caption, for the caller to add cells to."""
     caption = (
         "The papers of g_θ's training tuples that are in each benchmarked corpus, as a share of "
         "either side, and the share of training citations inside the corpus."

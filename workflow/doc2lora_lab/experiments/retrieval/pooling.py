@@ -83,7 +83,7 @@ def sampled(
 
 
 def summary_of(corpora: list[str]) -> Summary:
-    """Still without cells."""
+    """The table's title and caption, for the caller to add cells to."""
     caption = "Spearman correlation between papers' pairwise cosines at full rank and pooled."
     return Summary("Pooling", caption, [], "Space", corpora)
 

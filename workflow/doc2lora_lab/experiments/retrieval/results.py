@@ -86,7 +86,7 @@ class Results:
         return replace(estimate, value=float(centre))
 
     def why_not(self, benchmark: Benchmark, method: Method) -> str:
-        """Empty if it was scored."""
+        """Why the method has no score on the benchmark. Empty if it has one."""
         return self._entry(benchmark, method).get("not_run", "")
 
     def errors(self) -> list[str]:

@@ -19,7 +19,7 @@ class ChosenPair(BaseModel):
     stratum: str
     number: int
     keywords: dict[str, list[str]]
-    """By the ids of A and B."""
+    """The keywords of papers A and B, by their ids."""
 
 
 class Chosen(BaseModel):
@@ -28,11 +28,11 @@ class Chosen(BaseModel):
     means: str = ""
     """The SHA-256 of `MEANS_FILE`."""
     labels: dict[str, dict[str, str]] = {}
-    """By method and node."""
+    """The authors' labels, by method and node."""
     pairs: list[ChosenPair] = []
     example_weights: list[float] = []
     public_titles: dict[str, str] = {}
-    """By id, those that may be shown although the texts are licensed."""
+    """By id, the titles that may be shown although the texts are licensed."""
     midpoints: list[tuple[str, str]] = []
     gaps: dict[str, list[str]] = {}
     """Why a part is lacking: `CENTRAL`, one of the `PAIRS`, `MIDPOINTS`, or what is `given`."""
@@ -43,7 +43,7 @@ class Chosen(BaseModel):
         return None if written is None else cls.model_validate(written)
 
     def read_means(self, corpus: Path) -> dict[str, bytes]:
-        """By node, each as the content of an .npy file."""
+        """Each node's mean point, as the content of an .npy file."""
         if sha256_of(path := corpus.with_name(MEANS_FILE)) != self.means:
             raise InputError(f"{path} has changed. Delete {corpus}, and run again.")
         points = {}

@@ -26,7 +26,7 @@ class TableContext:
     corpus: str = ""
     protocol: str = "appendix"
     notes: tuple[str, ...] = ()
-    """What its settings oblige every table to say."""
+    """Notes that go under each of the experiment's tables."""
     not_run: tuple[str, ...] = ()
     resamples: int = 1000
     seed: int = 0
@@ -50,11 +50,11 @@ class TableContext:
         return Errors(self.resamples, self.seed, self.published_errors)
 
     def clustered(self) -> "TableContext":
-        """For the claims, and for the tables whose errors the paper does not print."""
+        """A copy with clustered errors, for claims and for errors that the paper does not print."""
         return replace(self, published_errors=False)
 
     def mean(self, by_node: "pd.Series") -> "Estimate":
-        """Of the scored nodes, in the order in which the paper resamples them."""
+        """The mean over the scored nodes, in the order in which the paper resamples them."""
         return self.errors.over_nodes(by_node.reindex(list(self.names())).dropna(), self.hierarchy)
 
     def error_note(self) -> str:

@@ -80,6 +80,6 @@ def branches(hierarchy: Hierarchy, nodes: Iterable[str]) -> dict[str, list[str]]
 
 
 def pair_names(decodes: "pd.DataFrame") -> "pd.Series":
-    """By their papers, so that another run's pairs are taken for these only if they are."""
+    """Names that hold each pair's papers, so that two runs are paired only on the same pairs."""
     known_by = decodes.reindex(columns=["stratum", "pair", "a", "b"])
     return known_by.apply(lambda row: " ".join(map(str, row)), axis=1)

@@ -35,7 +35,7 @@ def table_context(
     corpora: Iterable[str] = (),
     **more: Any,
 ) -> TableContext:
-    """For a table that shows these methods on these corpora. `more` are its other fields."""
+    """The context of a table of these methods on these corpora. `more` are its other fields."""
     return TableContext(
         methods={name: settings.methods[name].label for name in methods},
         references=settings.labeling.references,
@@ -51,7 +51,7 @@ def table_context(
 
 
 def no_method(key: str) -> str:
-    """Like every reason, it is in a reader's words first, and names the setting last."""
+    """Why a table is empty. Like every such reason, it names the setting last."""
     return f"no method was chosen for this experiment; see `{key}`"
 
 

@@ -9,7 +9,7 @@ from doc2lora_lab.settings.run import Settings
 @dataclass(frozen=True)
 class Table:
     name: str
-    """Of its target, its summary and its files."""
+    """The name of its target, its summary and its files."""
     heading: str = ""
     """For the report, where the table's own title is a number or says too little."""
 
@@ -49,7 +49,7 @@ def _no_questions(settings: Settings) -> Mapping[str, int]:
 @dataclass(frozen=True)
 class Experiment:
     name: str
-    """Of its folder, and of its rule file in workflow/rules/experiments."""
+    """The name of its folder, and of its rule file in workflow/rules/experiments."""
     sections: Sequence[Section] = ()
     question_sets: Callable[[Settings], Mapping[str, int]] = _no_questions
-    """What a config has it put to the judges: by name, the most questions that a set can hold."""
+    """From a config to its sets of questions for the judges, each with its largest size."""

@@ -93,7 +93,7 @@ class ActPatch:
         prompts: Sequence[str],
         max_new_tokens: int,
     ) -> list[str]:
-        """As each point's own variant of this space would decode it, but in common batches."""
+        """Decode each point under its own variant of this space, in shared batches."""
         points, prompts = checked_request(points, self._shape, prompts)
         model, asked = self._model, list(zip(variants, prompts, strict=True))
         # Ids are joined, not strings: a tokenizer would merge the placeholders.

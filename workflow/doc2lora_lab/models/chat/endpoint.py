@@ -223,7 +223,7 @@ class EndpointChat:
         raise self._refused(status, reason)
 
     def _refused(self, status: int | None, reason: str) -> InputError:
-        """For a refusal that holds for every request."""
+        """The error to raise when the endpoint would refuse every request."""
         import openai
 
         # A wrong url or a pinned provider gives these statuses too, so the endpoint's list decides.

@@ -46,12 +46,12 @@ class Model(Section):
 
     @property
     def precision(self) -> str | None:
-        """Its `dtype`, unless that has no say, as for a worker, an endpoint or a user's class."""
+        """Its `dtype`, or None for what ignores that: a worker, an endpoint or a user's class."""
         has_choice = type(self).model_fields["dtype"].annotation == Dtype
         return self.dtype if has_choice and self.uses_device else None
 
     def in_precision(self, dtype: str | None) -> Self:
-        """With `auto` replaced by `dtype`."""
+        """A copy in which the precision `auto` is replaced by `dtype`."""
         is_open = dtype and self.precision == "auto"
         return self.model_copy(update={"dtype": dtype}) if is_open else self
 

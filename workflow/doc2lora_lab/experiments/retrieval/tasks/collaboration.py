@@ -28,7 +28,7 @@ def sample(
     """One row, which is a unit, per candidate pair. `attrs["skipped"]` explains absent anchors."""
     if not anchors:
         raise NotRunError("no anchor years are set")
-    # One paper by thousands would put all its authors two steps from each other's coauthors.
+    # A paper with thousands of authors would make candidates of all their coauthors.
     small_team = history.wrote.sum(axis=0) <= max_team
     windows, skipped = [], []
     for anchor in anchors:
@@ -114,7 +114,7 @@ def _first(blocks: Iterator[np.ndarray], limit: int) -> np.ndarray:
 
 
 def _uniform(blocks: Iterator[np.ndarray], limit: int, rng: np.random.Generator) -> np.ndarray:
-    """Those with the lowest lots, without ever holding them all."""
+    """A uniform sample in bounded memory: each pair draws a number, and the lowest are kept."""
     pairs, lots = np.empty((0, 2), np.int64), np.empty(0)
     for block in blocks:
         pairs, lots = np.concatenate([pairs, block]), np.append(lots, rng.random(len(block)))

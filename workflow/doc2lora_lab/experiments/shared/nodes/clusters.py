@@ -40,7 +40,7 @@ class Clusters:
                 yield node, builder.request(members, node.code, list(level.values()))
 
     def notes(self, builders: Iterable[RequestBuilder]) -> dict[str, Any]:
-        """For the plan of these methods' requests."""
+        """The notes to write into the plan of these methods' requests."""
         return {"licensed": self.licensed}
 
     def _level(self, builder: RequestBuilder, depth: int) -> dict[str, Group]:
@@ -69,7 +69,7 @@ class Clusters:
 
 @dataclass(kw_only=True)
 class ChosenClusters(Clusters):
-    """Those of a corpus that brings each node's central papers, mean point and labels."""
+    """The clusters of a corpus that brings each node's central papers, mean point and labels."""
 
     chosen: Chosen
     means: Mapping[str, bytes]

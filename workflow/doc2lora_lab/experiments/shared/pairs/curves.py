@@ -21,7 +21,7 @@ class Curve:
         return bool(self._decodes[measure].notna().any())
 
     def means(self, measure: str) -> dict[float, Estimate]:
-        """By weight."""
+        """The measure's mean at each weight."""
         grid = self._grid(measure)
         values, known = grid.fillna(0).to_numpy(float), grid.notna().to_numpy(float)
         return {
@@ -35,7 +35,7 @@ class Curve:
         return self._ratio(grid.sum(axis=1).to_numpy(float), grid.count(axis=1).to_numpy(float))
 
     def slope(self) -> Estimate:
-        """Of the least-squares line of position on weight, through all decodes."""
+        """The slope of the least-squares line of position on weight, through all decodes."""
         x, y = self._kept * self.weights, self._positions()
         sums = np.stack([part.sum(1) for part in (self._kept, x, y, x * x, x * y)], axis=1)
 
@@ -53,7 +53,7 @@ class Curve:
         )
 
     def decode_distance(self) -> Estimate:
-        """That of single decodes. Switches at different weights can average to a diagonal."""
+        """The same for single decodes, since switches at different weights can average out."""
         errors = abs(self._positions() - self.weights) * self._kept
         return self._ratio(errors.sum(1), self._kept.sum(1))
 

@@ -20,7 +20,7 @@ _DOTTED = (0, (1, 2))
 
 
 def curves_of(summary: Summary, only: Collection[str] | None = None) -> dict[Series, list[Cell]]:
-    """Those of the methods in `only`, by default of all, and the chance lines."""
+    """The chance lines, and the curves of all methods or of `only` some."""
     curves = defaultdict(list)
     for cell in summary.cells:
         series = Series.of_row(cell.row)

@@ -30,7 +30,7 @@ class Pair:
     chance: float = 0
     """The copy rate of unrelated abstracts from the same corpus."""
     keywords: dict[str, list[str]] = field(default_factory=dict)
-    """By paper, where they come with the pair."""
+    """Each paper's keywords, if the corpus supplies them with the pair."""
 
     def tags(self) -> dict[str, str | int]:
         ids = {"a": self.a.paper_id, "b": self.b.paper_id}

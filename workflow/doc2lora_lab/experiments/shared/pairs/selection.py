@@ -52,14 +52,14 @@ class Selection(BaseModel):
         return cls.model_validate_json(path.read_bytes())
 
     def titles(self) -> dict[str, str]:
-        """Those that may be shown."""
+        """The titles that may be shown, by paper id."""
         papers = sources([*self.pairs, *filter(None, [self.example])])
         return self.public_titles if self.licensed else {p.paper_id: p.title for p in papers}
 
     def write_plan(
         self, plan: Path, planned: list[Planned], used: list[Pair], template: str, **notes: Any
     ) -> None:
-        """With the sources of the pairs that are `used`, which decodes are measured against."""
+        """Write the plan, with the `used` pairs' texts, which decodes are measured against."""
         chance = [[pair.stratum, pair.number, pair.chance] for pair in used]
         references = leads(sources(used), template)
         notes |= {"chance": chance, "not_run": self.not_run, "licensed": self.licensed}

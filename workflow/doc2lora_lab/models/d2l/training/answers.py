@@ -54,7 +54,7 @@ class Answers:
         return f"This study examines {'the ' if _NEEDS_ARTICLE.match(title) else ''}{title}."
 
     def abstract(self, paper: Article) -> str:
-        """That sentence, then the abstract's two shortest plain sentences in their order."""
+        """The title as a sentence, then the abstract's two shortest plain sentences."""
         plain = list(filter(_PLAIN_SENTENCE.fullmatch, _SENTENCE_END.split(paper.abstract)))
         return " ".join(
             [self.sentence(paper), *sorted(sorted(plain, key=len)[:2], key=plain.index)]

@@ -28,7 +28,7 @@ from doc2lora_lab.progress import Progress, say
 from doc2lora_lab.store.files import atomic, digest_of
 
 _VERSION = 1
-"""Of the checkpoints and of the algorithm. Raise it when either changes."""
+"""Raise this when the checkpoints' format or the algorithm changes."""
 _SECONDS_BETWEEN_CHECKPOINTS = 120
 _TEXTS_PER_SHARD = 2048
 _GATE_EXAMPLES = 128

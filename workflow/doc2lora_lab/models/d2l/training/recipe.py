@@ -10,7 +10,7 @@ class Recipe:
         "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
     )
     max_tokens: int = 128
-    """Of each paper, for the front end."""
+    """How much of each paper the front end reads."""
     channels: int = 128
     rank: int = 2
     bias_rank: int = 8

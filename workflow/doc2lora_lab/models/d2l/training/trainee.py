@@ -19,7 +19,7 @@ from doc2lora_lab.models.language_model import LanguageModel
 _CONTENT_SURPRISAL = 6.0
 """Tokens rarer than this, about 1 in 400, count as content."""
 _FIRST_GAINS = (0.12, 0.03)
-"""Of the two word maps in the last layer. They fall to 0 at the middle layer."""
+"""The initial gains of the two word maps in the last layer. They fall to 0 at the middle layer."""
 
 
 class Trainee(nn.Module):
