@@ -35,3 +35,4 @@ spaces:
 
 transform:
   steps: 1000
+  epsilon: 1.0e-5  # So that every CPU trains the same g_θ.

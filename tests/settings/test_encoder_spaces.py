@@ -14,12 +14,8 @@ parse = TypeAdapter(SpaceSettings).validate_python
 MANUAL = (Path(__file__).parents[2] / "docs/reference/encoders.md").read_text(encoding="utf-8")
 
 
-def examples(language):
-    return re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)
-
-
 def documented_spaces():
-    blocks = [yaml.safe_load(block).get("spaces", {}) for block in examples("yaml")]
+    blocks = [yaml.safe_load(b)["spaces"] for b in re.findall(r"(?s)```yaml\n(.*?)```", MANUAL)]
     return {name: entry for block in blocks for name, entry in block.items()}
 
 
@@ -30,13 +26,17 @@ def identity_of(entry, folder):
 
 def test_the_manuals_entries_are_valid():
     kinds = {parse(entry).kind for entry in documented_spaces().values()}
-    assert kinds == {"sentence_transformer", "specter2", "vec2text", "tfidf", "custom", "vectors"}
+    assert kinds == {"sentence_transformer", "specter2", "vec2text", "tfidf", "vectors"}
 
 
-def test_the_manuals_class_runs_and_is_keyed_on_its_content(tmp_path, monkeypatch):
+def test_a_users_class_runs_and_is_keyed_on_its_content(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    entry, file = documented_spaces()["words"], tmp_path / "hashed_words.py"
-    file.write_text(examples("python")[0])
+    entry = {"kind": "custom", "class": "words.py:HashedWords", "options": {"width": 512}}
+    (file := tmp_path / "words.py").write_text(
+        "class HashedWords:\n"
+        "    def __init__(self, width): self.width = width\n"
+        "    def embed(self, texts): return [[len(text)] * self.width for text in texts]\n"
+    )
     assert parse(entry).load("cpu").embed(["spin glass"]).shape == (1, 1, 1, 512)
 
     before = identity_of(entry, tmp_path)
