@@ -1,18 +1,19 @@
 """Exports of databases and reference managers, alone and together."""
 
-import html
 import json
+import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from doc2lora_lab.corpora.own.cleaning import without_markup, without_notice
+from doc2lora_lab.cli.options import encodings
 from doc2lora_lab.corpora.own.columns import TableFormat
 from doc2lora_lab.corpora.own.papers import read_own_papers
 from doc2lora_lab.corpora.readers.exports.bibtex import plain_text
 from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.settings.config_files import read_configs
 
 
 @pytest.fixture
@@ -27,8 +28,8 @@ def read(tmp_path):
     return read
 
 
-def found_in(files, folder):
-    counts = read_own_papers(files, folder).manifest["counts"]
+def found_in(files, folder, **form):
+    counts = read_own_papers(files, folder, form=TableFormat(**form)).manifest["counts"]
     corpus = Corpus(folder / "corpus.json")
     papers = corpus.read("papers").sort_values("year")
     papers["authors"] = papers["paper_id"].map(corpus.read("authorships").value_counts("paper_id"))
@@ -36,20 +37,67 @@ def found_in(files, folder):
     return papers[columns].to_dict("records"), counts["citations"]
 
 
-def test_each_sample_and_all_together_give_the_right_papers(reference, tmp_path):
-    expected = json.loads((reference / "cases/expected.json").read_text("utf-8"))
-    files = {reference / "cases" / name: count for name, count in expected["citations"].items()}
+@pytest.mark.parametrize(("folder", "in_all"), [("cases", 3), ("cases/more", 0)])
+def test_each_sample_and_all_together_give_the_right_papers(reference, tmp_path, folder, in_all):
+    expected = json.loads((reference / folder / "expected.json").read_text("utf-8"))
+    files = {reference / folder / name: count for name, count in expected["citations"].items()}
     for file, citations in files.items():
         assert found_in(file, tmp_path) == (expected["papers"], citations), file.name
-    assert found_in(list(files), tmp_path) == (expected["papers"], 3)
+    assert found_in(list(files), tmp_path) == (expected["papers"], in_all)
+
+
+def test_the_samples_subtitles_journals_and_keywords(reference, tmp_path):
+    more = reference / "cases/more"
+    expected = json.loads((more / "expected.json").read_text("utf-8"))["papers"]
+
+    def topics(name, scheme):
+        assert found_in(more / name, tmp_path) == (expected, 0)
+        rows = Corpus(tmp_path / "corpus.json").read("topics")
+        return rows[rows["scheme"] == scheme].groupby("paper_id")["topic"].agg(list).tolist()
+
+    for name in ("subtitle.bib", "cochrane.csv", "refworks.tsv", "publish-or-perish.csv"):
+        assert topics(name, "journal") == [["Journal of Examples"]] * 3
+    assert topics("crossref.bib", "journal") == [[f"Meeting on Examples {n}"] for n in (1, 2, 3)]
+    assert topics("ads-journals.bib", "journal") == [
+        ["Monthly Notices of the Royal Astronomical Society"],
+        ["The Astrophysical Journal"],
+        ["Nature"],
+    ]
+    assert topics("ads-keywords.bib", "keyword") == [
+        ["moss", "thaw", "models"],
+        ["tolls", "traffic", "models"],
+        ["cells", "paths", "models"],
+    ]
+
+
+def test_each_file_has_its_own_encoding(reference, tmp_path):
+    more = reference / "cases/more"
+    files = sorted((more / "two-encodings").iterdir())
+    expected = json.loads((more / "expected.json").read_text("utf-8"))["papers"]
+    for stated in (["excel.csv=cp1252"], ["*.csv=cp1252"], ["cp1252", "library.ris=utf-8"]):
+        assert found_in(files, tmp_path, encoding=encodings(stated)) == (expected, 0)
+    with pytest.raises(InputError, match=r"--encoding excel\.csv=cp1252"):
+        found_in(files, tmp_path, encoding=encodings(["cp1252"]))
+
+
+def test_a_name_that_yaml_reads_as_another_number_is_refused(reference, tmp_path):
+    with pytest.raises(InputError, match="line 2: YAML reads 2024_01 as the number 202401"):
+        read_configs([reference / "cases/more/run-name.yaml"])
+    config = tmp_path / "config.yaml"
+    for text in ("name: 010", "corpora: {1.10: {}}", "skip: [a, 1_0]"):
+        config.write_text(text)
+        with pytest.raises(InputError, match="Put it in quotes"):
+            read_configs([config])
+    config.write_text("name: 2024\nlabel: '1.10'\nseed: 1_000")
+    assert read_configs([config]) == {"name": 2024, "label": "1.10", "seed": 1000}
 
 
 def test_real_pages_of_openalex(reference, tmp_path):
     pages = sorted((reference / "data/openalex/api_2026").glob("works_page_*"))
     lines = reference / "data/openalex/api_2026/works.jsonl.gz"
     counts = read_own_papers(lines, tmp_path).manifest["counts"]
-    assert (counts["papers"], counts["with_abstract"]) == (206, 161)
-    assert 190 < read_own_papers(pages, tmp_path).manifest["counts"]["papers"] <= 206
+    assert (counts["papers"], counts["with_abstract"]) == (205, 161)
+    assert read_own_papers(pages, tmp_path).manifest["counts"] == counts
 
 
 PAPER = {
@@ -201,6 +249,10 @@ def test_the_column_to_group_by_changes_no_id(tmp_path):
         (r"\texttt{emcee}: a \textsf{tool} for \mbox{COVID-19}", "emcee: a tool for COVID-19"),
         (r"\textup{A} \textnormal{b} \mymacro{c} in \LaTeX{}", "A b c in LaTeX"),
         (r"See \href{https://example.org/a_b}{here}. \"Uber 5\%", "See here. Über 5%"),
+        (
+            r"One.\nTwo{\textbackslash}nand \{DNA\} in \{0,1\}, $\nu$",
+            "One. Two and DNA in {0,1}, ν",
+        ),
     ],
 )
 def test_a_macro_takes_no_word_with_it(tex, meant):
@@ -234,50 +286,124 @@ def test_a_refusal_names_its_cause(read, file, message):
         read(**file)
 
 
-@pytest.mark.parametrize(
-    ("written", "meant"),
-    [
-        ("<jats:title>Abstract</jats:title><jats:p>One.</jats:p><jats:p>Two.", "One. Two."),
-        ("&lt;i&gt;E. coli&lt;/i&gt; &amp;amp; H<inf>2</inf>O<br/>too", "E. coli & H2O too"),
-        ("It works. (C) 2004 Elsevier B.V. All rights reserved.", "It works."),
-        ("It works.Copyright © 2021 The Authors. Published by X.", "It works."),
-        ("It works. (PsycInfo Database Record (c) 2020 APA, all rights reserved)", "It works."),
-        ("It works. This article is protected by copyright. All rights reserved.", "It works."),
-        ("© 2018 Elsevier B.V.It works.", "It works."),
-        ("© 2018, The Author(s). It works. It does.", "It works. It does."),
-        ("© 2020 The AuthorsSleep helps adults. We test it.", "Sleep helps adults. We test it."),
-        ("© 2020 The Author(s)Sleep helps. We test it.", "Sleep helps. We test it."),
-        ("© 2020 Elsevier Masson SASSleep helps. We test it.", "Sleep helps. We test it."),
-        ("© 2020 IEEE Deep nets learn. We test it.", "Deep nets learn. We test it."),
-        ("© 2020Deep nets learn. We test it.", "Deep nets learn. We test it."),
-        ("© 2020 Ng and Li. Nets learn. We test it.", "Nets learn. We test it."),
-    ],
-)
-def test_markup_and_notices_go(written, meant):
-    assert without_notice(without_markup(written)) == meant
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Gains were small (p <0.05 and n> 9), and a<b, c>d.",
-        "The values <T>, <p> and <a|b> vanish for $x<y$.",
-        "R&D &notes; AT&T.",
-        "We ask why. Copyright law of 1976 is the cause.",
-        "We saw (a) few, (b) more. (c) 2000 patients left.",
-        "We did (a) x, (b) y. (c) 2010 Census data were used. We find a lot.",
-        "We used Matlab© to fit it. It works.",
-    ],
-)
-def test_what_only_looks_like_them_stays(text):
-    assert without_notice(without_markup(text)) == text
-
-
-@given(st.lists(st.text("ab<>&=1.", min_size=1), min_size=1).map(" ".join))
-def test_text_comes_back_from_html(text):
-    assert without_markup(f"<p><i>{html.escape(text)}</i></p>") == text
-
-
 @given(st.lists(st.sampled_from([*"{}$%&~_^ a1", r"\frac", r"\'", r"\href", r"\begin{x}"])))
 def test_no_tex_stops_the_reading_or_swallows_the_words_before_it(pieces):
     assert plain_text("word " + "".join(pieces)).startswith("word")
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "doi: 10.1000/A(1)b.",
+        "10.1000/a(1)b; 10.1000/other",
+        "https://doi-org.proxy.example.org/10.1000%2Fa%281%29b",
+        "https://example.org/doi/10.1000/a(1)b/full",
+        "https://example.org/content/pdf/10.1000/a(1)b.pdf?download=1",
+        "https://example.org/link?sid=x&id=doi:10.1000%2Fa(1)b&title=y",
+    ],
+)
+def test_a_doi_is_found_in_its_field_a_link_or_a_note(read, written):
+    for file in (
+        {"a_csv": f'title,DOI\nA,"{written}"'},
+        {"a_csv": f'title,DOI,Full Text Link\nA,,"{written}"'},
+        {"a_ris": ris({"TI": "A", "M3": "Article", "L1": written})},
+        {"a_bib": f"@misc{{a, title={{A}}, note={{{written}}}}}"},
+    ):
+        assert read(**file).first_paper()["doi"] == "10.1000/a(1)b"
+
+
+def test_the_doi_of_another_work_is_not_the_papers(read):
+    link = "https://example.org/central/doi/10.1002/central/CN-1/full"
+    text = f"title,notes,url,code url\nA,Erratum in: 10.1000/a,{link},https://doi.org/10.1000/b"
+    assert not read(a_csv=text).first_paper()["doi"]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Title,Date of Publication,Authors Primary,Periodical Full,Summary,Item DOI",
+        "dc:title,prism:coverDate,dc:creator,Source title/Anthology title,dc:description,prism:doi",
+        "title,pubdate,contributors,pubtitle,abstract,digitalObjectIdentifier",
+    ],
+)
+def test_columns_are_known_by_their_meaning(read, header):
+    text = "It goes on. " * 9 + "It ends."
+    names = "Ng, Ann (Univ. A; Inst. (B), C); Li, Bo (57200000001); …"
+    paper = read(a_csv=f'{header}\nA,="2019-04-02","{names}",Brain,{text},10.1000/a').first_paper()
+    assert list(paper.values())[1:] == [
+        *["A", text, 2019, 4, "10.1000/a", ["Li, Bo (57200000001)", "Ng, Ann"], ["Brain"]]
+    ]
+
+
+def test_bibtex_inherits_what_a_part_shares_with_its_volume(read):
+    corpus = read(
+        a_bib=r"""@preamble{"\newcommand{\gait}{Gait}"} @string{a = "Meeting"}
+        @string{b = a # " on Sleep"} @xdata{when, date = {2019-04}}
+        @inproceedings{part, title = {\gait}, crossref = {Whole}}
+        @proceedings{whole, title = b, xdata = {when}, doi = {10.1000/a}, crossref = {whole}}"""
+    )
+    assert len(corpus.read("papers")) == 1
+    paper = corpus.first_paper()
+    assert [paper[key] for key in ("title", "year", "month", "doi", "journal")] == [
+        *["Gait", 2019, 4, None, ["Meeting on Sleep"]]
+    ]
+
+
+def test_what_may_hold_a_missing_field_is_named_and_can_be_used(tmp_path):
+    file = tmp_path / "a.ris"
+    file.write_text(ris({"TI": "A", "Y2": "2019", "C7": "10.1000/a", "A2": "Ng, Ann", "LA": "en"}))
+    reading = read_own_papers(file, tmp_path)
+    assert reading.columns == {"title": "title"}
+    options = [re.search(r"--column (\w+)=(\w+)", hint).groups() for hint in reading.hints]
+    assert options == [("year", "Y2"), ("doi", "C7"), ("authors", "A2")]
+    assert not read_own_papers(file, tmp_path, form=TableFormat(dict(options))).hints
+    paper = Corpus(tmp_path / "corpus.json").first_paper()
+    assert (paper["year"], paper["doi"], paper["authors"]) == (2019, "10.1000/a", ["Ng, Ann"])
+
+
+TITLE = "Randomised trial of α-blockers for haemorrhage in old mice"
+ARTICLE = {"TI": TITLE, "AU": "Müller, Ann", "PY": 2019, "JO": "Am J Physiol", "VL": 7, "SP": 12}
+NOWHERE = {"VL": "", "SP": ""}
+
+
+@pytest.mark.parametrize(
+    ("other", "papers"),
+    [
+        ({"TI": f"[{TITLE}]. [German] [12 refs]", **NOWHERE}, 1),
+        ({"TI": f"{TITLE} [Erratum appears in Am J Physiol. 2020]", **NOWHERE}, 1),
+        ({"TI": "Randomized trial of alpha blockers for hemorrhage in old mice", **NOWHERE}, 1),
+        ({"JO": "The American journal of physiology (Online)", "AU": "Mueller A", **NOWHERE}, 1),
+        ({"PY": 2018, **NOWHERE}, 1),
+        ({"TI": TITLE.replace("blockers", "blokers")}, 1),
+        ({"TI": f"{TITLE}: a pilot"}, 1),
+        ({"JO": "Am J Pathol", **NOWHERE}, 2),
+        ({"SP": "S340"}, 2),
+        ({"PY": 2020, "VL": 8, "SP": 90}, 2),
+        ({"TI": TITLE.replace("old", "young")}, 2),
+        ({"TI": f"{TITLE}: a pilot", **NOWHERE}, 2),
+        ({"TI": f"Erratum: {TITLE}"}, 2),
+        ({"TI": f"{TITLE} [Reply]"}, 2),
+        ({"TI": f"{TITLE}. Part II"}, 2),
+        ({"TI": f"{TITLE} [Fe(CN)6]", **NOWHERE}, 2),
+    ],
+)
+def test_one_paper_respelled_is_merged_and_another_is_not(read, other, papers):
+    assert len(read(a_ris=ris(ARTICLE, ARTICLE | other)).read("papers")) == papers
+
+
+def test_a_record_without_a_journal_does_not_join_two_venues(read):
+    records = [{"TI": TITLE, "PY": 2019, "AB": "Text"}]
+    records += [{"TI": TITLE, "PY": 2019, "JO": journal} for journal in ("Brain", "Cell", "Gut")]
+    assert read(a_ris=ris(*records)).read("papers")["paper_id"].nunique() == 3
+
+
+def test_a_lone_file_of_json_lines_is_merged_and_its_citations_kept(tmp_path):
+    rows = [
+        {"id": 1, "title": TITLE, "year": 2019},
+        {"id": 2, "title": TITLE.upper(), "year": 2019},
+    ]
+    rows += [{"id": 3, "title": "B"}, {"id": 4, "title": "C", "references": [1, 2]}]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (tmp_path / "b.csv").write_text("citing,cited\n1,3\n2,4\n")
+    reading = read_own_papers(tmp_path / "a.jsonl", tmp_path, citations=tmp_path / "b.csv")
+    assert [reading.manifest["counts"][key] for key in ("papers", "citations")] == [3, 3]

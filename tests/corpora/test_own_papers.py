@@ -166,6 +166,19 @@ def test_inspect_reports_columns_losses_and_benchmarks(tmp_path):
     assert "1 no title: line 3" in CliRunner().invoke(app, arguments).stdout
 
 
+def test_inspect_shows_what_cleaning_removed(tmp_path):
+    papers = tmp_path / "papers.csv"
+    papers.write_text("title,abstract\n<i>A</i>,It works. © 2020 Example Press.\nB,p <1\n", "utf-8")
+    app = typer.Typer()
+    app.command()(inspect)
+    report = json.loads(CliRunner().invoke(app, [str(papers), "--json"]).stdout)
+    assert [(record["reason"], record["location"]) for record in report["removed"]] == [
+        ("notice or heading", "line 2: © 2020 Example Press."),
+        ("markup", "line 2: <i> </i>"),
+    ]
+    assert "markup, in 1 record\n    line 2: <i>" in CliRunner().invoke(app, [str(papers)]).stdout
+
+
 def test_hep_th_has_its_known_counts(reference, tmp_path):
     data = reference / "data/hep_th"
     reading = read_own_papers(

@@ -7,12 +7,12 @@ from doc2lora_lab.runner.layout import RESULTS, require_results
 from doc2lora_lab.runner.stamps import Stamps
 from doc2lora_lab.runner.supervision import ECHO, GIVEN_GPU
 from doc2lora_lab.scheduling.directives import Directives
-from doc2lora_lab.settings.config_files import refuse_repeated_keys
+from doc2lora_lab.settings.config_files import refuse_misreadings
 from doc2lora_lab.settings.loading import extended, load_settings, require_inputs
 
 with exit_on_input_error():
     for config_file in GIVEN.config_files:
-        refuse_repeated_keys(config_file)
+        refuse_misreadings(config_file)
     # The run keeps the whole config, so a later edit of the one that it extends cannot reach it.
     config.update(extended(config))
     settings = load_settings(config)

@@ -11,6 +11,7 @@ import typer
 from doc2lora_lab.cli import options, results
 from doc2lora_lab.cli.exploring import PapersFiles
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.progress import say
 
 
 def init(
@@ -24,7 +25,7 @@ def init(
     topic_column: options.TopicColumns = None,
     author_separator: options.AuthorSeparator = None,
     day_first: options.DayFirst = None,
-    encoding: options.Encoding = "utf-8",
+    encoding: options.Encodings = None,
     sheet: options.Sheet = None,
 ) -> None:
     """Write a commented config, with anchor years and topic classes that suit the papers."""
@@ -39,15 +40,16 @@ def init(
     from doc2lora_lab.explore.starter_config import starter_config
     from doc2lora_lab.store.files import write_text
 
-    columns = options.column_mapping(column)
-    form = TableFormat(columns, topic_column or [], author_separator, day_first, encoding, sheet)
+    columns, encodings = options.column_mapping(column), options.encodings(encoding)
+    form = TableFormat(columns, topic_column or [], author_separator, day_first, encodings, sheet)
     defaults = vars(TableFormat(topic_columns=[]))
     given = {key: value for key, value in vars(form).items() if value != defaults[key]}
     first, names = papers[0], list(map(str, papers))
     files = {"papers": names if len(names) > 1 else names[0]}
     files |= {"citations": str(citations)} if citations else {}
     with tempfile.TemporaryDirectory() as folder, options.advising_options():
-        read_own_papers(papers, Path(folder), citations=citations, form=form)
+        for hint in read_own_papers(papers, Path(folder), citations=citations, form=form).hints:
+            say(f"Warning: {hint}")
         config = starter_config(
             Path(folder, "corpus.json"),
             name=_run_name(out or first),

@@ -29,27 +29,31 @@ def inspect(
     topic_column: options.TopicColumns = None,
     author_separator: options.AuthorSeparator = None,
     day_first: options.DayFirst = None,
-    encoding: options.Encoding = "utf-8",
+    encoding: options.Encodings = None,
     sheet: options.Sheet = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show how papers are read: their columns, what is dropped, which benchmarks they allow."""
     from doc2lora_lab.corpora.own.columns import TableFormat
     from doc2lora_lab.corpora.own.papers import read_own_papers
+    from doc2lora_lab.corpora.own.records import REMOVED
     from doc2lora_lab.corpora.tables import Corpus
 
-    columns = options.column_mapping(column)
-    form = TableFormat(columns, topic_column or [], author_separator, day_first, encoding, sheet)
+    columns, encodings = options.column_mapping(column), options.encodings(encoding)
+    form = TableFormat(columns, topic_column or [], author_separator, day_first, encodings, sheet)
     with tempfile.TemporaryDirectory() as folder, options.advising_options():
         reading = read_own_papers(papers, Path(folder), citations=citations, form=form)
         example = Corpus(Path(folder, "corpus.json")).first_paper()
     counts = reading.manifest["counts"]
+    removed = [record for record in reading.rejected if record["stage"] == REMOVED]
     report = counts | {
         "columns": reading.columns,
         "ignored_columns": reading.ignored,
+        "hints": reading.hints,
         "example": example,
-        "funnel": reading.manifest["funnel"],
-        "rejected": list(_first_of_each_reason(reading.rejected)),
+        "funnel": [stage for stage in reading.manifest["funnel"] if stage["stage"] != REMOVED],
+        "rejected": [r for r in _first_of_each_reason(reading.rejected) if r["stage"] != REMOVED],
+        "removed": removed,
         "lacking": {
             use: [what for count, what in needs.items() if not counts[count]]
             for use, needs in _NEEDS.items()
@@ -81,6 +85,7 @@ def _lines(report: dict[str, Any], several: bool) -> Iterator[str]:
         yield f"  {field:<14} {name}"
     if report["ignored_columns"]:
         yield f"  {'not used':<14} {', '.join(report['ignored_columns'])}"
+    yield from (f"  {hint}" for hint in report["hints"])
     yield "\nOne paper, as read"
     for field, value in report["example"].items():
         if text := " | ".join(value) if isinstance(value, list) else str(value or ""):
@@ -95,6 +100,13 @@ def _lines(report: dict[str, Any], several: bool) -> Iterator[str]:
                 if (record["stage"], record["reason"]) == (stage["stage"], reason)
             ]
             yield f"    {count:,} {reason}: {'; '.join(places)}{'; ...' * (count > len(places))}"
+    if report["removed"]:
+        yield "\nRemoved text (--json lists it all)"
+    for reason, count in Counter(record["reason"] for record in report["removed"]).items():
+        yield f"  {reason}, in {count:,} record{'s' * (count > 1)}"
+        for record in [r for r in report["removed"] if r["reason"] == reason][:_LISTED_PER_REASON]:
+            place = f"{record['file']} " * several + record["location"]
+            yield f"    {place[:100]}{'...' * (len(place) > 100)}"
     yield "\nBenchmarks"
     for use, lacking in report["lacking"].items():
         verdict = f"not run: no {' and no '.join(lacking)}" if lacking else "has its columns"

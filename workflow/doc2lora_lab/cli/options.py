@@ -47,7 +47,10 @@ AuthorSeparator = Annotated[
 DayFirst = Annotated[
     bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")
 ]
-Encoding = Annotated[str, typer.Option(help="The encoding of text files.")]
+Encodings = Annotated[
+    list[str] | None,
+    typer.Option(metavar="[FILE=]NAME", help="The encoding of a text file, if it is not UTF-8."),
+]
 Sheet = Annotated[str | None, typer.Option(help="The workbook's sheet of papers.")]
 
 _ADVICE = {
@@ -57,8 +60,8 @@ _ADVICE = {
     "day_first": "Give --day-first or --month-first, or write dates as 2024-01-31.",
     "author_separator": "Put semicolons between people, or set --author-separator to ',' "
     "(John Smith, Kim Lee) or 'and' (Smith, John and Lee, Kim).",
-    "encoding": "Save it as UTF-8 (in Excel, 'CSV UTF-8'), or give its --encoding, such as cp1252 "
-    "or utf-16.",
+    "encoding": "Save it as UTF-8 (in Excel, 'CSV UTF-8'), or give its --encoding, such as "
+    "FILE=cp1252 or FILE=utf-16.",
     "sheet": "Choose the sheet of papers with --sheet.",
 }
 
@@ -89,6 +92,11 @@ def advising_options() -> Iterator[None]:
         yield
     except SettingError as error:
         raise InputError(f"{error.problem} {_ADVICE[error.setting]}") from error
+
+
+def encodings(options: list[str] | None) -> str | dict[str, str]:
+    given = {file or "*": name for file, _, name in (o.rpartition("=") for o in options or [])}
+    return given if given.keys() - {"*"} else given.get("*", "utf-8")
 
 
 def column_mapping(options: list[str] | None) -> dict[str, str | None]:

@@ -14,6 +14,7 @@ import pandas as pd
 
 from doc2lora_lab.corpora.own.columns import TableFormat, open_all
 from doc2lora_lab.corpora.own.papers import read_own_papers
+from doc2lora_lab.corpora.own.records import REMOVED
 from doc2lora_lab.corpora.readers.tabular import name_key
 from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.errors import InputError, SettingError
@@ -31,7 +32,7 @@ READINGS = ".readings"
 """Under results/, apart from the store, which holds no paper's text."""
 _READINGS_KEPT = 8
 _FORMAT = 1
-_MANIFEST, _BUCKETS = "papers/corpus.json", "buckets"
+_MANIFEST, _BUCKETS, _HINTS = "papers/corpus.json", "buckets", "hints.txt"
 # Fields whose cells the reader splits or tidies in a way of their own: table, column and scheme.
 _READ_AS = {
     "authors": ("authorships", "author_id", None),
@@ -67,7 +68,11 @@ class Papers:
         rows = next(stage for stage in self.corpus.manifest["funnel"] if stage["stage"] == "rows")
         dropped = [f"{count:,} dropped: {reason}" for reason, count in rows["dropped"].items()]
         count = f"{len(self.ids):,} paper{'s' * (len(self.ids) != 1)}"
+        cleaned = sum(s["read"] for s in self.corpus.manifest["funnel"] if s["stage"] == REMOVED)
+        dropped += [f"notices or markup removed: {cleaned:,} (see `inspect`)"] if cleaned else []
         say("; ".join([f"{self.name}: {count}", *dropped]))
+        for hint in (self._folder / _HINTS).read_text("utf-8").splitlines():
+            say(f"Warning: {terminal(hint)}")
 
     def require_at_least(self, clusters: int) -> None:
         if not 1 <= clusters <= len(self.ids):
@@ -126,12 +131,13 @@ def _read(files: Sequence[Path], form: TableFormat, shards: int, folder: Path) -
     """Returns the reading's key."""
 
     def read(_: Path) -> None:
-        read_own_papers(files, (folder / _MANIFEST).parent, form=form)
+        hints = read_own_papers(files, (folder / _MANIFEST).parent, form=form).hints
+        (folder / _HINTS).write_text("\n".join(hints), "utf-8")
         split(folder / _MANIFEST, shards, folder / _BUCKETS)
 
     # A stamp's name covers the code of its step, so that no reading outlives a change of readers.
     stamps = Stamps("")
-    contents = [(sha256_of(file), file.suffixes) for file in files]
+    contents = [(sha256_of(file), file.suffixes, form.encoding_of(file)) for file in files]
     stamps.once("stages.corpus.read_table", form=form, files=contents)
     stamps.once("stages.texts.split", shards=shards)
     key = digest_of([_FORMAT, *stamps.all()])

@@ -12,18 +12,22 @@ from snakemake.utils import update_config
 
 from doc2lora_lab.errors import InputError, first_line
 
+# Settings that are text and may look like a number.
+_TEXTS = {"name", "label", "sheet", "revision", "skip", "corpus", "space", "code", "topics"}
+_TEXTS |= {"topic_columns", "account", "gpu_account", "partition", "gpu_partition", "folder"}
+
 
 def read_configs(files: Iterable[Path]) -> dict[str, Any]:
     """Later files override earlier ones."""
     config: dict[str, Any] = {}
     for path in files:
         update_config(config, _read(path))
-        refuse_repeated_keys(path)
+        refuse_misreadings(path)
     return config
 
 
-def refuse_repeated_keys(path: Path) -> None:
-    """YAML readers keep the last of them, so a second `spaces:` would drop the first in silence."""
+def refuse_misreadings(path: Path) -> None:
+    """YAML readers keep only the last of two `spaces:`, and read the name 2024_01 as 202401."""
     pending, seen = [], set()
     with suppress(yaml.YAMLError):  # Not all JSON is YAML.
         pending.append(yaml.compose(path.read_bytes(), yaml.SafeLoader))
@@ -44,6 +48,19 @@ def refuse_repeated_keys(path: Path) -> None:
                     )
                 lines[name] = line
                 pending.append(value)
+                values = value.value if isinstance(value, yaml.SequenceNode) else [value]
+                for text in [key, *values] if name in _TEXTS else [key]:
+                    _refuse_respelled(path, text)
+
+
+def _refuse_respelled(path: Path, node: yaml.Node) -> None:
+    if node.tag.endswith((":int", ":float")):
+        number = yaml.safe_load(node.value)
+        if str(number) != node.value:
+            raise InputError(
+                f"{path}, line {node.start_mark.line + 1}: YAML reads {node.value} as the number "
+                f'{number}. Put it in quotes: "{node.value}".'
+            )
 
 
 def _read(path: Path) -> dict[str, Any]:

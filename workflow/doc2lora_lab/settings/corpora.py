@@ -81,8 +81,8 @@ class TableSource(CorpusSource):
     """What stands between two authors, where the column does not make it plain."""
     day_first: bool | None = None
     """Whether 01/02/2024 is in February, where the other dates do not settle it."""
-    encoding: str = "utf-8"
-    """The encoding of text files."""
+    encoding: str | dict[str, str] = "utf-8"
+    """The encoding of text files, or of each by its name or a pattern, as `{old.csv: cp1252}`."""
     sheet: str | None = None
     """The sheet of a workbook that holds the papers."""
     attribution: Inert[str] = ""

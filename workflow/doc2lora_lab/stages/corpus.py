@@ -26,6 +26,8 @@ def read_table(source: TableSource, tables: list[Path], manifest: Path) -> None:
         attribution=source.attribution,
     )
     _report(reading.manifest, manifest.parent)
+    for hint in reading.hints:
+        say(f"Warning: {hint}")
 
 
 def table_format(source: TableSource) -> TableFormat:

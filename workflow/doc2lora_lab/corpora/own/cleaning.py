@@ -1,7 +1,7 @@
-"""A title or abstract without the markup and notices that databases leave in it.
+"""Titles, abstracts and names without the markup and notices that databases leave in them.
 
 An HTML parser would take `p <0.05 and n> 9`, or the physicist's `<T>`, for a tag. Here a tag is one
-that the text also closes, or that cannot be anything else.
+that the text also closes, or that cannot be anything else. In doubt, text stays.
 """
 
 import html
@@ -17,32 +17,70 @@ _BLOCKS = re.compile(r"p|br|div|sec|title|h\d|[ou]l|li|list|list-item|t[rdh]|abs
 _REDUNDANT = re.compile(
     r"<((?:mml:)?annotation)\b[^<>]*>[^<]*</\1>|<((?:jats:)?title|h\d)>\s*abstract\W*</\2>", re.I
 )
+# A line break that a program wrote out as two characters. Elsewhere, `\n` may be TeX.
+_WRITTEN_BREAK = re.compile(r"(?<=[.:!?]) ?(?:\\[nr] ?)+(?=[A-Z]|$)")
 
 _YEAR = r"(?:19|20)\d\d\b"
-_NOTICE = (
-    rf"(?:Crown )?(?i:copyright):? ?(?:[©Ⓒ]|\([cC]\)|{_YEAR})|[©Ⓒ]"
-    rf"|\([cC]\) ?(?:{_YEAR},? (?:by |[A-Z])|The Author)"
-    r"|\([^()]{0,60}(?:Database Record|\([cC]\) ?\d{4})"
-    r"|This article is protected by copyright|All rights reserved|Published by Elsevier"
-    rf"|Published {_YEAR}\. This article is|\[ABSTRACT FROM (?:AUTHOR|PUBLISHER)\]"
+_DATABASE = (
+    r"\[(?i:abstract from \w+|extracted from the article|publication abstract)\]"
+    r"|\[Copyright &y& \w+\]|\[The dissertation citations contained here.*\]"
+    r"|\(ABSTRACT TRUNCATED[ \w]*\)|\([^()]{0,60}Database Record|\[?No abstract (?:is )?available"
+    r"|Copyright of .{1,300}? is the property of .{1,300}?(?:content may not|\(Copyright appl).*"
 )
-_TAIL = re.compile(rf"""(?<=[.!?)\]"”]) ?(?:{_NOTICE})| (?:Copyright )?© ?{_YEAR}""")
-_LONGEST_TAIL = 700
-# Scopus has put the notice first, often with no space or full stop after it. A holder's name has
-# few words in lower case, so any other such word is already the abstract's.
-_IN_A_NAME = r"by|of|the|and|for|de|on|behalf|under|exclusive|licen[cs]ee?|to|part|et|al|authors?"
+_OPENING = (
+    rf"(?:Crown )?(?i:copyright)[: ]*(?:[©Ⓒ]|\([cC]\)|{_YEAR})|(?:[A-Z]+ Copyright )?[©Ⓒ]"
+    rf"|\([cC]\) ?(?:{_YEAR}|The Author)|\([^()]{{0,60}}\([cC]\) ?{_YEAR}|This journal is ©"
+    r"|This article is protected by copyright|(?:Thieme\. )?All rights reserved"
+    rf"|Published (?:by (?:Elsevier|Oxford Univ)|on behalf of|{_YEAR}\. This article)|{_DATABASE}"
+)
+# After a sentence. Within one, © may follow a product's name, so a publisher must be named.
+_NOTICE = re.compile(
+    rf"""[.!?)\]"”] ?(?={_OPENING})"""
+    r"| (?=(?:Copyright )?© ?\d{4}[^©(]{0,99}(?:ights reserved|Elsevier|Wiley|Springer|IEEE|Author))"
+)
+_LONGEST_NOTICE, _LONGEST_HOLDERS = 1200, 300
+# A sentence of a licence, and an address.
+_TERMS = re.compile(
+    rf"{_DATABASE}|\b(?:This \w+ (?:is )?(?:an? )?(?i:open.access|protected by|distributed under"
+    r"|licensed under|published (?:under|with)|made available under|U\.?S\.? Gov|in the public|©)"
+    r"|For (?:commercial re|permission|any queries)|(?:No commercial r|R)e-?use|Unauthori[sz]ed"
+    r"|Personal use|(?:Distributed|Published) under|Use permitted|Permission to|Except (?:where|as)"
+    r"|under (?:the terms of the|a Creative Commons)|All rights, including|Further distribution"
+    r"|Originally published|No claim to|The use, distribution|(?i:medline)®? is the source)"
+    r"(?:[^.]|\.(?! [A-Z][a-z]))*+|\S*(?:://|www\.|@|(?i:doi):)\S*"
+)
+# What a notice says in lower case, beside the names of its holders.
+_IN_A_NAME = (
+    "by|of|the|and|for|de|on|behalf|under|exclusive|licen[cs](?:ee?|ors)|to|part|et|al|authors?"
+    "|all|some|rights|reserved|published|copyright|trading|as|division|company|its|their|or|an?|in"
+    "|employers?|see|permissions?|with|hosting|journals?|compilation|owners?|held|publicado|por"
+    "|und|der|für|van|la|di|del|[yesc]"
+)
+# Scopus has put the notice first, often with no space or full stop after it. Any other word in
+# lower case is already the abstract's.
 _HOLDER = r"Authors?|Author\(s\)|IEEE|ACM|SAS|Society|Association|Press|Group"
-_HEAD = re.compile(
-    rf"(?:Copyright )?©(?:(?:(?!\b(?!(?:{_IN_A_NAME})\b)[a-z]{{2}}).){{0,150}}?"
+_HOLDERS = (
+    rf"(?:(?!\b(?!(?:{_IN_A_NAME})\b)[a-z]{{2}}).){{0,150}}?"
     rf"(?:\b(?:Ltd|LLC|GmbH|AG|Inc)\b\.?|(?:Ltd|LLC|GmbH|{_HOLDER}|\d{{4}})(?=[A-Z][a-z ])"
     r"|B\.V\.|(?:[a-z)\d]|[A-Z]{3})\.)"
-    rf"| ?{_YEAR},?(?: (?:The )?(?:{_HOLDER}))?)"
-    r"(?: ?All rights reserved\.?)?(?= ?[A-Z])"
 )
+_FIRST_NOTICE = re.compile(
+    rf"(?:Copyright )?©(?:{_HOLDERS}| ?{_YEAR},?(?: (?:The )?(?:{_HOLDER}))?)"
+    rf"(?: ?(?:Published by|Licensee) {_HOLDERS})?(?: ?All rights reserved\.?)?(?= ?[A-Z])"
+)
+# Not "Abstract Meaning Representation is", nor "Abstract-level".
+_HEADING = re.compile(
+    r"(?:Abstract|ABSTRACT)(?: ?[:.—] ?| [-–] |[-–]?(?=[A-Z][a-z ])| (?=(?:The|This|These|We|In|An?"
+    r"|(?i:Background|Objectives?|Purpose|Introduction|Aims?))\b))|ABSTRACT (?=[A-Z][a-z])"
+)
+# Brackets may hold brackets. A long number in them is the author's id.
+_AFFILIATION = re.compile(r" ?\((?!\d{6,}\))(?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)")
 
 
 def without_markup(text: str) -> str:
     """Tags go and entities become their characters. TeX stays."""
+    if "\\n" in text:
+        text = _WRITTEN_BREAK.sub(" ", text).rstrip()
     if "<" not in text and "&" not in text:
         return text
     # Crossref's text is often escaped twice.
@@ -62,16 +100,34 @@ def without_markup(text: str) -> str:
     return " ".join(_TAG.sub(replacement, text).split())
 
 
-def without_notice(abstract: str) -> str:
-    """Without a copyright notice at its end or its start."""
-    if head := _HEAD.match(abstract):
-        abstract = abstract[head.end() :].lstrip()
-    for tail in _TAIL.finditer(abstract, max(0, len(abstract) - _LONGEST_TAIL)):
-        before = abstract[: tail.start()]
-        is_third_item = "(c)" in tail[0][:4] and before.count("(b)") > before.count("(c)")
-        if not is_third_item:
-            return before.rstrip()
-    return abstract
+def without_notice(abstract: str) -> tuple[str, list[str]]:
+    """An abstract without its heading and its first and last notices, and those texts."""
+    removed = []
+    for pattern in (_HEADING, _FIRST_NOTICE, _HEADING):
+        if found := pattern.match(abstract):
+            removed.append(found[0].strip())
+            abstract = abstract[found.end() :].lstrip()
+    # The stop lets a notice be the whole abstract.
+    for found in _NOTICE.finditer("." + abstract, max(0, len(abstract) - _LONGEST_NOTICE)):
+        text, notice = abstract[: found.end() - 1], abstract[found.end() - 1 :]
+        is_third_item = notice.startswith("(c)") and text.count("(b)") > text.count("(c)")
+        if not is_third_item and _says_nothing_else(notice):
+            return text.rstrip(), [*removed, notice]
+    return abstract, removed
+
+
+def _says_nothing_else(notice: str) -> bool:
+    rest = _TERMS.sub("", notice)
+    words = re.findall(r"(?<![\w'’.-])[^\W\d_]+", rest)
+    return len(rest) <= _LONGEST_HOLDERS and all(
+        word[0].isupper() or re.fullmatch(_IN_A_NAME, word) for word in words
+    )
+
+
+def without_affiliations(authors: str) -> tuple[str, list[str]]:
+    """Names without what follows them in brackets, and those texts."""
+    removed = _AFFILIATION.findall(authors) if "(" in authors else []
+    return _AFFILIATION.sub("", authors) if removed else authors, removed
 
 
 def _character(entity: str) -> str:

@@ -1,116 +1,99 @@
 """One record for each paper, where several files or a reference manager hold it more than once."""
 
-import re
+import pickle
+import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from doc2lora_lab.corpora.funnel import Funnel
+from doc2lora_lab.corpora.own.duplicates import Clues, clues, keys, same_paper
 from doc2lora_lab.corpora.own.records import SHORTEST_OTHER_ID
-from doc2lora_lab.corpora.readers.tabular import name_key
 
 Paper = dict[str, Any]
 """A row in the shape of `records.PAPER`."""
 
-_TELLING_TITLE = 25
-"""Letters. Shorter titles, such as "Editorial", are shared by different papers."""
-_ALIKE = 0.6
-"""The share of words that two spellings of a title, or of an abstract, have in common at least."""
 _COMPARED = 50
 """How many earlier papers of one DOI, id or title a record is compared with."""
 _FILLED = ("year", "month", "doi", "authors")
 """What the record with the longest abstract may lack, and then takes from another."""
 
 
-def merged(papers: Iterable[Paper], funnel: Funnel) -> Iterator[Paper]:
-    """In doubt, records stay apart: a paper that comes twice does less harm than a lost one."""
-    ordered = sorted(papers, key=lambda paper: (not _doi(paper), _order(paper)))
-    alike = [sorted(records, key=_order) for records in _alike(ordered)]
-    claimed = Counter(name for best, *_ in alike for name in {best["paper_id"], _doi(best)})
+def merged(papers: Iterable[Paper], funnel: Funnel, scratch: Path) -> Iterator[Paper]:
+    """Records wait in a file. Only those that share a key with another are held in memory."""
     # Two files may each number their papers from 1, and references use their own file's ids.
-    in_file, anywhere = dict[tuple[str, str], str](), dict[str, str]()
-    for records in alike:
-        best = records[0]
-        kept = best["paper_id"]
-        if claimed[kept] > 1:
-            has_own_doi = _doi(best) and claimed[_doi(best)] == 1
-            kept = _doi(best) if has_own_doi else f"{kept}-{best['content'][:8]}"
-        for record in records:
-            in_file[record["path"], record["paper_id"]] = anywhere[record["paper_id"]] = kept
-        best["merged_id"] = kept
-    for records in alike:
+    in_file, anywhere = dict[tuple[Path, str], str](), dict[str, str]()
+    first_with, shared, offsets = dict[int, int](), set[int](), list[int]()
+
+    def cited(record: Paper, given: str) -> str:
+        elsewhere = f"{given} of {record['file']}" if _is_row(given) else anywhere.get(given, given)
+        return in_file.get((record["path"], given), elsewhere)
+
+    def load(offset: int) -> Paper:
+        spool.seek(offset)
+        return pickle.load(spool)
+
+    with tempfile.TemporaryFile(dir=scratch) as spool:
+        for paper in papers:
+            offsets.append(offset := spool.tell())
+            pickle.dump(paper, spool)
+            for key in map(hash, keys(paper)):
+                if (first := first_with.setdefault(key, offset)) != offset:
+                    shared |= {first, offset}
+            if _is_row(paper["paper_id"]):
+                in_file[paper["path"], paper["paper_id"]] = paper["paper_id"]
+        groups = _groups(map(load, sorted(shared)))
+        for kept, records in groups.items():
+            for record in records:
+                in_file[record["path"], record["paper_id"]] = anywhere[record["paper_id"]] = kept
+        for paper in (load(offset) for offset in offsets if offset not in shared):
+            yield paper | {"refs": [cited(paper, given) for given in paper["refs"]]}
+    for kept, records in groups.items():
         for repeat in records[1:]:
             funnel.reject("rows", "duplicate", repeat["file"], repeat["location"])
         paper = {key: next((r for r in records if r[key]), records[0])[key] for key in _FILLED}
-        paper["refs"] = [
-            in_file.get((record["path"], cited)) or _elsewhere(cited, anywhere)
-            for record in records
-            for cited in record["refs"]
-        ]
-        paper["refs"] = list(filter(None, paper["refs"]))
-        first_with = {t["scheme"]: r for r in reversed(records) for t in r["topics"]}
-        topics = [t for r in records for t in r["topics"] if first_with[t["scheme"]] is r]
-        yield records[0] | paper | {"paper_id": records[0]["merged_id"], "topics": topics}
+        paper["refs"] = [cited(record, given) for record in records for given in record["refs"]]
+        # A table of citations may use the id of any of them.
+        paper["other_ids"] = [i for r in records for i in (r["paper_id"], *r["other_ids"])]
+        source = {t["scheme"]: r for r in reversed(records) for t in r["topics"]}
+        topics = [t for r in records for t in r["topics"] if source[t["scheme"]] is r]
+        yield records[0] | paper | {"paper_id": kept, "topics": topics}
 
 
-def _elsewhere(cited: str, ids: dict[str, str]) -> str:
+def _is_row(given: str) -> bool:
     """A short number is a row of its own file, and says nothing of another's."""
-    return "" if cited.isdigit() and len(cited) < SHORTEST_OTHER_ID else ids.get(cited, cited)
+    return len(given) < SHORTEST_OTHER_ID and given.isdigit()
 
 
-def _alike(papers: list[Paper]) -> list[list[Paper]]:
-    """Those with a DOI come first, so that one without joins them whatever the files' order."""
-    groups: list[list[Paper]] = []
-    by_key = defaultdict[str, list[list[Paper]]](list)
-    for paper in papers:
-        keys = list(filter(None, [_doi(paper), *sorted(_ids(paper)), name_key(paper["title"])]))
-        candidates = (group for key in keys for group in by_key[key][-_COMPARED:])
-        if (group := next((g for g in candidates if _same(g[0], paper)), None)) is None:
-            groups.append(group := [])
-        group.append(paper)
-        for key in keys:
-            by_key[key].append(group)
-    return groups
-
-
-def _same(a: Paper, b: Paper) -> bool:
-    """A DOI alone is not enough: a book's chapters or a meeting's abstracts may all have one."""
-    title = name_key(a["title"])
-    one_title = title == name_key(b["title"])
-    if _doi(a) and _doi(b):
-        if _doi(a) != _doi(b):
-            return False
-        if one_title or (a["abstract"] and a["abstract"] == b["abstract"]):
-            return True
-    elif a["year"] != b["year"] and None not in (a["year"], b["year"]):
-        return False
-    elif not _ids(a) & _ids(b):
-        is_telling = len(title) >= _TELLING_TITLE or a["paper_id"] == b["paper_id"]
-        return one_title and is_telling and not _conflict(a, b)
-    return one_title or (_overlap(a["title"], b["title"]) >= _ALIKE and not _conflict(a, b))
-
-
-def _conflict(a: Paper, b: Paper) -> bool:
-    """Whether both have authors' names, or abstracts, and those are of different papers."""
-    names = [" ".join(n for n in p["authors"] if not re.search(r"\d", n)) for p in (a, b)]
-    return _overlap(*names) == 0 or _overlap(a["abstract"], b["abstract"]) < _ALIKE
-
-
-def _overlap(a: str, b: str) -> float:
-    """The share of the shorter text's words that the other has too."""
-    first, second = (set(re.findall(r"\w\w+", text.casefold())) for text in (a, b))
-    return len(first & second) / min(len(first), len(second)) if first and second else 1.0
-
-
-def _doi(paper: Paper) -> str:
-    """The field may also hold a remark, such as "not available"."""
-    return paper["doi"] if re.search(r"10\.\d+/", paper["doi"]) else ""
-
-
-def _ids(paper: Paper) -> set[str]:
-    """Those that mean something outside their own file, such as a PMID."""
-    ids = {paper["paper_id"], *paper["other_ids"]} - {paper["doi"]}
-    return {given for given in ids if len(given) >= SHORTEST_OTHER_ID}
+def _groups(papers: Iterable[Paper]) -> dict[str, list[Paper]]:
+    """The records of each paper under its id, the one with the longest abstract first."""
+    groups, known = list[list[Paper]](), list[Clues]()
+    by_key = defaultdict[str, list[int]](list)
+    # Those with a DOI come first, so that one without joins them whatever the files' order.
+    for paper in sorted(papers, key=lambda paper: (not paper["doi"], _order(paper))):
+        own, found = sorted(keys(paper), key=lambda key: (key != paper["doi"], key)), clues(paper)
+        candidates = dict.fromkeys(n for key in own for n in by_key[key][-_COMPARED:])
+        number = next((n for n in candidates if same_paper(known[n], found)), len(groups))
+        if number == len(groups):
+            groups.append([])
+            known.append(found)
+        groups[number].append(paper)
+        # So that a record without a journal does not join those of two journals.
+        known[number] = Clues._make(a or b for a, b in zip(known[number], found, strict=True))
+        for key in own:
+            by_key[key].append(number)
+    ordered = [sorted(records, key=_order) for records in groups]
+    claimed = Counter(name for best, *_ in ordered for name in {best["paper_id"], best["doi"]})
+    by_id: dict[str, list[Paper]] = {}
+    for records in ordered:
+        kept, doi = records[0]["paper_id"], records[0]["doi"]
+        if claimed[kept] > 1:
+            kept = doi if doi and claimed[doi] == 1 else f"{kept}-{records[0]['content'][:8]}"
+        while kept in by_id:  # They differ only in their journals.
+            kept += "+"
+        by_id[kept] = records
+    return by_id
 
 
 def _order(paper: Paper) -> tuple[int, str, str]:

@@ -1,5 +1,6 @@
 """A corpus from a user's own files of papers, and perhaps a table of citations."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -12,12 +13,13 @@ from doc2lora_lab.corpora.database import MEMORY_MB, database
 from doc2lora_lab.corpora.funnel import Funnel
 from doc2lora_lab.corpora.identifiers import bare_doi_sql
 from doc2lora_lab.corpora.own.columns import (
+    LINK,
     OTHER_ID,
     TableFormat,
+    hints,
     open_all,
     open_citations,
     survey,
-    use_other_ids,
 )
 from doc2lora_lab.corpora.own.merging import merged
 from doc2lora_lab.corpora.own.records import CITATION, PAPER, citation_records, paper_records
@@ -27,12 +29,15 @@ from doc2lora_lab.errors import InputError, SettingError
 _ROWS_PER_BATCH = 4096
 
 # Among rows with one id, the content decides which is kept, never the order.
-_REPEATS = """
+_REPEATS = r"""
     CREATE TABLE repeats AS
-    SELECT rowid AS row, location, paper_id, lower(title) != first(lower(title)) OVER same AS clash
-    FROM records
+    SELECT row, location, paper_id, letters != first(letters) OVER same AS clash
+    FROM (
+        SELECT *, rowid AS row, regexp_replace(lower(title), '[^\pL\pN]', '', 'g') AS letters
+        FROM records
+    )
     WHERE paper_id IN (SELECT paper_id FROM records GROUP BY ALL HAVING count(*) > 1)
-    WINDOW same AS (PARTITION BY paper_id ORDER BY length(abstract) DESC, digest, rowid)
+    WINDOW same AS (PARTITION BY paper_id ORDER BY length(abstract) DESC, digest, row)
     QUALIFY row_number() OVER same > 1
 """
 # Spellings of a topic that differ only in case take the commonest one.
@@ -63,9 +68,9 @@ _CITATIONS = f"""
         GROUP BY ALL HAVING count(*) = 1
     )
     SELECT ends.file, ends.location,
-           coalesce(a.paper_id, a_doi.paper_id, citing) AS citing,
+           coalesce(a.paper_id, a_doi.paper_id, a_other.paper_id, citing) AS citing,
            coalesce(b.paper_id, b_doi.paper_id, others.paper_id, cited) AS cited,
-           coalesce(a.paper_id, a_doi.paper_id) IS NOT NULL AS citing_found,
+           coalesce(a.paper_id, a_doi.paper_id, a_other.paper_id) IS NOT NULL AS citing_found,
            coalesce(b.paper_id, b_doi.paper_id, others.paper_id) IS NOT NULL AS cited_found
     FROM (
         SELECT *, {_doi_in("citing")} AS citing_doi, {_doi_in("cited")} AS cited_doi
@@ -78,7 +83,8 @@ _CITATIONS = f"""
     LEFT JOIN records b ON cited = b.paper_id
     LEFT JOIN dois a_doi ON citing_doi = a_doi.doi
     LEFT JOIN dois b_doi ON cited_doi = b_doi.doi
-    LEFT JOIN others ON cited = other
+    LEFT JOIN others a_other ON citing = a_other.other
+    LEFT JOIN others ON cited = others.other
 """
 
 
@@ -89,6 +95,7 @@ class Reading(NamedTuple):
     columns: dict[str, str]
     ignored: list[str]
     rejected: list[dict[str, str]]
+    hints: list[str]
 
 
 def read_own_papers(
@@ -105,14 +112,13 @@ def read_own_papers(
     files = [papers] if isinstance(papers, Path) else list(papers)
     tables = open_all(files, form)
     links = open_citations(citations, form) if citations else None
-    for table in tables:
-        use_other_ids(table)
+    filled = [set[str]() for _ in tables]
     rows: Iterator[dict[str, Any]] = chain(
-        *(paper_records(table, survey(table, form), funnel) for table in tables)
+        *(paper_records(t, survey(t, form), funnel, f) for t, f in zip(tables, filled, strict=True))
     )
     # A lone table's ids are its maker's word on which rows are one paper.
-    if len(tables) > 1 or tables[0].is_export:
-        rows = merged(rows, funnel)
+    if len(tables) > 1 or tables[0].is_export or "id" not in tables[0].columns:
+        rows = merged(rows, funnel, folder)
     with database(folder, memory_mb // 2) as connection:
         _store(connection, "records", PAPER, rows)
         _drop_repeats(connection, files[0], funnel)
@@ -136,13 +142,19 @@ def read_own_papers(
             attribution=attribution,
             memory_mb=memory_mb // 2,
         )
-    ignored = dict.fromkeys(name for table in tables for name in table.unused())
-    names: dict[str, dict[str, None]] = {}
-    for table in [*tables, *filter(None, [links])]:
+    names, ignored, advice = defaultdict[str, dict[str, None]](dict), list[str](), list[str]()
+    for table, fields in zip(tables, filled, strict=True):
+        advice += hints(table, fields, form)
+        ignored += table.unused()
         for field, name in table.columns.items():
-            names.setdefault("other ids" if field.startswith(OTHER_ID) else field, {})[name] = None
+            if field in fields:
+                kind = "other ids" if field.startswith(OTHER_ID) else field
+                names["doi" if field.startswith(LINK) else kind][name] = None
+            elif field.startswith(LINK):
+                ignored.append(name)
     columns = {field: ", ".join(found) for field, found in names.items()}
-    return Reading(manifest, columns, list(ignored), funnel.rejected())
+    columns |= links.columns if links else {}
+    return Reading(manifest, columns, list(dict.fromkeys(ignored)), funnel.rejected(), advice)
 
 
 def _store(

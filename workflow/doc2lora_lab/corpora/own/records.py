@@ -10,9 +10,9 @@ from typing import Any
 import pyarrow as pa
 
 from doc2lora_lab.corpora.funnel import Funnel
-from doc2lora_lab.corpora.identifiers import bare_doi
-from doc2lora_lab.corpora.own.cleaning import without_markup, without_notice
-from doc2lora_lab.corpora.own.columns import OTHER_ID, TOPIC, Conventions
+from doc2lora_lab.corpora.identifiers import doi_in, opening_doi
+from doc2lora_lab.corpora.own.cleaning import without_affiliations, without_markup, without_notice
+from doc2lora_lab.corpora.own.columns import LINK, OTHER_ID, TOPIC, Conventions
 from doc2lora_lab.corpora.readers.dates import YearMonth, month_of, year_month
 from doc2lora_lab.corpora.readers.lists import author_names, items, present
 from doc2lora_lab.corpora.readers.tabular import Cell, Record, Table
@@ -28,6 +28,8 @@ PAPER = pa.schema(
     | dict.fromkeys(["authors", "refs", "other_ids"], pa.list_(pa.string()))
     | {"topics": pa.list_(_TOPIC)}
 )
+REMOVED = "removed text"
+"""The funnel's stage for what cleaning takes out. Its locations end with that text."""
 CITATION = pa.schema(dict.fromkeys(["location", "citing", "cited"], pa.string()))
 
 # Old DOIs hold semicolons (10.1002/(sici)...3.0.co;2-x), which do not end a reference.
@@ -35,18 +37,23 @@ _BETWEEN_REFERENCES = r"(?<!\.[cC][oO]);|[|\n]"
 _ONE_ID = re.compile(r"[^\s,;|\[]*")
 SHORTEST_OTHER_ID = 6
 """Shorter ones are row numbers, which would match references by chance."""
+_MARKUP = re.compile(r"<[^<>]+>|&#?\w+;|\\n")
 _NUMBERED = re.compile(r"\d")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
 
 
 def paper_records(
-    table: Table, conventions: Conventions, funnel: Funnel
+    table: Table, conventions: Conventions, funnel: Funnel, filled: set[str]
 ) -> Iterator[dict[str, Any]]:
-    """Rows in the shape of `PAPER`. They are counted under `rows`, `years` and `months`."""
+    """Rows in the shape of `PAPER`. `filled` gains the fields that some row has a value for."""
+    links = [name for name in table.columns if name.startswith(LINK)]
     dated, undated, example = 0, 0, ""
     for record in table.records(funnel, "rows"):
         title, abstract = record.text("title"), present(record.text("abstract"))
-        authors = author_names(record.cells.get("authors", ""), conventions.author_separator)
+        names, affiliations = record.cells.get("authors", ""), list[str]()
+        if isinstance(names, str):
+            names, affiliations = without_affiliations(names)
+        authors = author_names(names, conventions.author_separator)
         plain_title = without_markup(title)
         if not plain_title or (title.lower() in {"total", "totals"} and not (abstract or authors)):
             reason = "totals row" if plain_title else "no title"
@@ -61,12 +68,17 @@ def paper_records(
                 example = example or f"{record.location}: {text[:40]!r}"
         if written["month"] or (year and written["date"] and not any(year_month(written["date"]))):
             _account(funnel, "month", month, table, record)
+        source, doi = _doi(record, links)
+        if present(record.text("doi")):
+            _account(funnel, "DOI", doi, table, record)
+        filled |= {name for name, cell in record.cells.items() if cell and name not in links}
+        filled.add(source)
         paper: dict[str, Any] = {
             "title": title,
             "abstract": abstract,
             "year": year,
             "month": month,
-            "doi": bare_doi(present(record.text("doi"))),
+            "doi": doi,
             "authors": authors,
         }
         given = _id(record.text("id"), table, record) or paper["doi"]
@@ -80,9 +92,26 @@ def paper_records(
             if name.startswith(OTHER_ID)
         ]
         # Cleaned last, so that a better rule for it changes no paper's id.
+        plain_abstract = without_markup(abstract)
+        bare_abstract, notices = without_notice(plain_abstract)
+        removed = {"notice or heading": notices, "brackets after a name": affiliations}
+        if (title, abstract) != (plain_title, plain_abstract):
+            plain = plain_title + plain_abstract
+            found = dict.fromkeys(_MARKUP.findall(title + abstract))
+            removed["markup"] = [markup for markup in found if markup not in plain]
+        for reason, texts in removed.items():
+            if texts:
+                funnel.read(REMOVED)
+                location = f"{record.location}: {' '.join(texts).strip()}"
+                funnel.reject(REMOVED, reason, table.path.name, location)
+        subtitle = without_markup(present(record.text("subtitle")))
+        if subtitle.casefold() not in plain_title.casefold():
+            plain_title += f"{'' if plain_title[-1] in '.:?!' else ':'} {subtitle}"
         yield paper | {
             "title": plain_title,
-            "abstract": present(without_notice(without_markup(abstract))),
+            "abstract": present(bare_abstract),
+            "given_id": given,
+            **{name: present(record.text(name)) for name in ("journal", "volume", "pages")},
             "other_ids": [other for other in others if len(other) >= SHORTEST_OTHER_ID],
             "digest": _digest(paper),
             # Without the topics, which depend on the column that a command groups by.
@@ -111,11 +140,23 @@ def citation_records(table: Table, funnel: Funnel) -> Iterator[dict[str, Any]]:
             yield {"location": record.location, "citing": citing, "cited": paper}
 
 
-def _account(funnel: Funnel, part: str, value: int | None, table: Table, record: Record) -> None:
+def _account(funnel: Funnel, part: str, value: object, table: Table, record: Record) -> None:
     funnel.read(f"{part}s")
-    if value is None:
+    if not value:
         reason = f"unreadable (the paper is kept, without a {part})"
         funnel.reject(f"{part}s", reason, table.path.name, record.location)
+
+
+def _doi(record: Record, links: list[str]) -> tuple[str, str]:
+    """The field that holds the paper's DOI, and that DOI."""
+    if doi := doi_in(record.text("doi")):
+        return "doi", doi
+    for name in ["id", *links]:
+        cell = record.cells.get(name, "")
+        for text in cell if isinstance(cell, list) else re.split(r"\n|[; ]+(?=http)", cell):
+            if doi := opening_doi(text):
+                return name, doi
+    return "", ""
 
 
 def _id(text: str, table: Table, record: Record) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from doc2lora_lab.corpora.funnel import Funnel
-from doc2lora_lab.corpora.identifiers import bare_doi
+from doc2lora_lab.corpora.identifiers import doi_in
 from doc2lora_lab.corpora.readers.tabular import Table
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.progress import say
@@ -31,10 +31,7 @@ def read_issns(path: Path, funnel: Funnel) -> list[str]:
 
 
 def read_dois(path: Path, funnel: Funnel) -> list[str]:
-    def dois_in(text: str) -> list[str]:
-        return [doi] if (doi := bare_doi(text.strip('"'))).startswith("10.") else []
-
-    return _read(path, {"DOI": ["doi", "dois", "di"]}, dois_in, funnel)
+    return _read(path, {"DOI": ["doi", "dois", "di"]}, lambda text: doi_in(text).split(), funnel)
 
 
 def _read(

@@ -15,6 +15,8 @@ _MISSING = re.compile(
 _HARD = re.compile(r"[;|]")
 _AND = re.compile(r"(?:^| )(?:and|AND|&) ")
 _ET_AL = re.compile(r" et al\.?$")
+# Where a list of authors was cut.
+_ELLIPSIS = re.compile(r"[,;]? ?(?:\.\.\.|…)")
 _SUFFIX = re.compile(r"(Jr|Sr|II|III|IV|2nd|3rd)\.?")
 _INITIALS = re.compile(r"(?:\w\.[ -]?|\w[ -])*+\w?|\w{2,3}")
 # Commas, and a closing full stop that is no part of the last name: Smith JP, Lee K.
@@ -41,7 +43,8 @@ def author_names(cell: Cell, separator: str) -> list[str]:
 def _names(cell: Cell, separator: str) -> list[str]:
     cell = _printed_list(cell)
     if isinstance(cell, list):
-        return _tidy(cell)
+        return _tidy([_ELLIPSIS.sub("", name) for name in cell])
+    cell = _ELLIPSIS.sub("", cell)
     if separator == _PUBMED:
         cell, separator = cell.removesuffix("."), ","
     if separator not in {";", ",", "and"}:
@@ -65,6 +68,7 @@ class AuthorSurvey:
     def add(self, cell: Cell) -> None:
         if not isinstance(cell := _printed_list(cell), str):
             return
+        cell = _ELLIPSIS.sub("", cell)
         if _HARD.search(cell):
             self._votes["semicolons"] += 1
             return

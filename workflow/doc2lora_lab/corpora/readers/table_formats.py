@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
-from doc2lora_lab.corpora.readers.exports.json_papers import is_export, papers_in
+from doc2lora_lab.corpora.readers.exports.json_papers import papers_in
 from doc2lora_lab.errors import InputError, SettingError, first_line
 
 MAX_RECORD_CHARACTERS = 16_000_000
@@ -59,7 +59,7 @@ class Layout(NamedTuple):
     typed: bool = False
     sheet: str = ""
     start: int = 0  # The header's line or row, from 1.
-    is_export: bool = False  # Of a reference manager or an API, and not a table.
+    is_export: bool = False  # JSON or a reference manager's format, and not a table.
 
 
 def layouts(path: Path, encoding: str, sheet: str | None) -> list[Layout]:
@@ -130,8 +130,8 @@ def _opened(path: Path, encoding: str) -> Iterator[TextIO]:
     except (UnicodeError, LookupError) as error:
         raise SettingError(
             f"{path.name} cannot be read as {encoding} text.",
-            "Save it as UTF-8 (in Excel, 'CSV UTF-8'), or give its `encoding`, such as cp1252 or "
-            "utf-16.",
+            "Save it as UTF-8 (in Excel, 'CSV UTF-8'), or give its `encoding`, such as "
+            f"{{{path.name}: cp1252}} or utf-16.",
             setting="encoding",
         ) from error
 
@@ -311,12 +311,11 @@ def _json_records(path: Path, encoding: str) -> Layout:
         raise _too_deep(path, 1) from error
     if _deeper(document, MAX_NESTING):
         raise _too_deep(path, 1)
-    layout = _held(path, records("", document) if document else [])
-    return layout._replace(is_export=is_export(layout.header))
+    return _held(path, records("", document) if document else [])
 
 
 def _held(path: Path, records: Iterable[tuple[str, Any]]) -> Layout:
-    return _keyed(path, list(records).__iter__)._replace(is_export=True)
+    return _keyed(path, list(records).__iter__)
 
 
 def _keyed(path: Path, records: Callable[[], Iterator[tuple[str, Any]]]) -> Layout:
@@ -333,7 +332,7 @@ def _keyed(path: Path, records: Callable[[], Iterator[tuple[str, Any]]]) -> Layo
             keys |= dict.fromkeys(record)
         if len(keys) > 10_000:
             raise InputError(f"{path.name} has over 10,000 different keys, which is the limit.")
-    return Layout(list(keys), rows)
+    return Layout(list(keys), rows, is_export=True)
 
 
 def _json(path: Path, number: int, line: str) -> Any:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -82,7 +83,7 @@ class Table:
         self._positions = {field: positions[0] for field, positions in found.items()}
         self.header = [name.strip() for name in layout.header]
         self.columns = {field: self.header[position] for field, position in self._positions.items()}
-        self.is_export = layout.is_export
+        self.is_export, self._matched = layout.is_export, set(found)
 
     def unused(self) -> list[str]:
         """The names of the columns that no field is read from."""
@@ -91,6 +92,20 @@ class Table:
     def use(self, field: str, name: str) -> None:
         """Read a further field from a column."""
         self._positions[field], self.columns[field] = self.header.index(name), name
+
+    def sample(self, rows: int = 200) -> dict[str, list[str]]:
+        """The text in the first rows of each unused column."""
+        positions = {name: self.header.index(name) for name in self.unused()}
+        top = islice(self._layout.rows(list(positions.values())), self._has_header, rows)
+        cells = [row for _, row in top if not isinstance(row, str)]
+        return {
+            name: [
+                text if isinstance(text, str) else "; ".join(text)
+                for row in cells
+                if position < len(row) and (text := self._cell(row[position], "", "the top"))
+            ]
+            for name, position in positions.items()
+        }
 
     def records(self, funnel: Funnel, stage: str) -> Iterator[Record]:
         """Each row that is not empty. All are counted under `stage`, and bad ones rejected."""
@@ -149,7 +164,8 @@ class Table:
 
     def _cell(self, value: Any, field: str, location: str) -> Cell:
         if isinstance(value, str) and len(value) < 100 and value.isascii() and value.isprintable():
-            return value.strip()  # Most cells, and a citations table has millions.
+            # Most cells, and a citations table has millions. ="007" keeps Excel from reading 7.
+            return value[2:].rstrip('" ') if value.startswith('="') else value.strip()
         if isinstance(value, list):
             cells = [self._cell(item, field, location) for item in value]
             return [
@@ -163,7 +179,8 @@ class Table:
                 if parts := [value[key] for key in keys if value.get(key)]:
                     return ", ".join(_text(part) for part in parts)
             # An unknown author or journal; Parquet writes one as an object of nulls.
-            if not any(value.values()) or any(keys[0] in value for keys in _NAME_KEYS):
+            unknown = not any(value.values()) or any(keys[0] in value for keys in _NAME_KEYS)
+            if unknown or field not in self._matched:
                 return ""
             raise InputError(
                 f"{self.path.name}, {location}: {self.columns[field]!r} holds an object with no "

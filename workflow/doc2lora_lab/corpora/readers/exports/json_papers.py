@@ -1,16 +1,10 @@
-"""The JSON of CSL, Crossref, OpenAlex and Semantic Scholar, whose fields lie in nested objects."""
+"""The JSON of CSL, Crossref, OpenAlex, Semantic Scholar and arXiv, whose fields are nested."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 _LISTS = ("results", "data", "items")
 _WRAPPERS = ("message", "citingPaper", "citedPaper")
-_THEIR_OWN_KEYS = {"issued", "container-title", "authorships", "abstract_inverted_index", "paperId"}
-
-
-def is_export(keys: Iterable[str]) -> bool:
-    """Whether records with these keys are of one of the four, and not the rows of a table."""
-    return not _THEIR_OWN_KEYS.isdisjoint(keys)
 
 
 def papers_in(value: Any) -> Iterator[Any]:
@@ -36,11 +30,15 @@ def flattened(record: dict[str, Any]) -> dict[str, Any]:
         "abstract": _uninverted(index) if isinstance(index, dict) else None,
         "date": "-".join(str(part) for part in date if part)
         if isinstance(date, list)
-        else _at(record, "issued", "raw") or _at(record, "issued", "literal"),
+        else _at(record, "issued", "raw")
+        or _at(record, "issued", "literal")
+        or _at(record, "versions", 0, "created"),
         "authors": [_at(entry, "author") for entry in _list(record, "authorships")],
         "doi": _at(record, "externalIds", "DOI"),
         "journal": _at(record, "primary_location", "source", "display_name")
         or _at(record, "container-title", 0),
+        "volume": _at(record, "biblio", "volume"),
+        "pages": _at(record, "biblio", "first_page"),
         "references": [_at(entry, "DOI") for entry in _list(record, "reference")],
         **{
             f"primary {level}": _at(record, "primary_topic", level, "display_name")
@@ -57,6 +55,9 @@ def flattened(record: dict[str, Any]) -> dict[str, Any]:
         flat["keywords"] = [_at(k, "display_name") or k for k in _list(record, "keywords")]
     if isinstance(published := record.get("published"), dict) and "date-parts" in published:
         del flat["published"]
+    if names := [name for name in _list(record, "authors_parsed") if isinstance(name, list)]:
+        # A surname, given names, a suffix and then affiliations.
+        flat["authors"] = [" ".join(map(str, name[1:2] + name[:1] + name[2:3])) for name in names]
     if people := _list(record, "author"):
         flat["author"] = [_person(entry) for entry in people]
     return flat

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from rispy.parser import RisParser, WokParser
+from rispy.parser import RisParser
 
 Fields = Callable[..., list[str]]
 """From tags, best first, to the lines of the first that a record has."""
@@ -13,42 +13,39 @@ Fields = Callable[..., list[str]]
 _DASH = r"\s\s?[-–—](?:\s|$)"
 
 
-class _RisParser(RisParser):
+class _Parser(RisParser):
+    """It is told of no tag, so it gathers the lines of each."""
+
+    def __init__(self, tag: re.Pattern[str]) -> None:
+        super().__init__(mapping={"TY": "TY", "UK": "tags"}, ignore=["UK"])
+        self._tag = tag
+
     def parse_line(self, line: str) -> tuple[Any, str]:
-        tagged = re.match(f"([A-Z][A-Z0-9]){_DASH}", line)
+        tagged = self._tag.match(line)
         return (tagged[1], line[tagged.end() :].strip()) if tagged else (None, line.strip())
-
-
-class _MedlineParser(RisParser):
-    START_TAG = "PMID"
-
-    def parse_line(self, line: str) -> tuple[Any, str]:
-        return (
-            (line[:4].strip(), line[5:].strip())
-            if line[4:5] in ("-", "–")
-            else (None, line.strip())
-        )
 
 
 class Tagged(NamedTuple):
     opening: re.Pattern[str]
     """A record's first line."""
-    parser: type[RisParser]
-    tags: str
-    """Those that are read."""
+    tag: re.Pattern[str]
     columns: Callable[[Fields], dict[str, Any]]
 
     def records(self, text: str) -> Iterator[tuple[str, Any]]:
-        tags = self.tags.split()
-        parser = self.parser(
-            mapping={tag: tag for tag in [self.parser.START_TAG, *tags]},
-            list_tags=tags,
-            skip_unknown_tags=True,
-        )
+        """The tags that no field is read from are further columns."""
+
+        def of(*wanted: str) -> list[str]:
+            found = [tags.pop(tag, []) for tag in wanted]
+            return next(filter(any, found), [])
+
+        parser = _Parser(self.tag)
         # rispy would silently drop or merge a record that lacks its closing tag.
         for number, record in self._split(text):
-            parsed = parser.parse_lines(iter([*record, "ER  - "]))[0]
-            yield f"line {number}", self.columns(_fields(parsed))
+            tags = parser.parse_lines(iter(["TY  - ", *record, "ER  - "]))[0].get("tags", {})
+            columns = self.columns(of)
+            # ID would be taken for the id, but holds a library's own number, or keywords.
+            of("ID", "UT", "AF")
+            yield f"line {number}", columns | {tag: tags[tag] for tag in tags if tag}
 
     def _split(self, text: str) -> Iterator[tuple[int, list[str]]]:
         start, record = 0, list[str]()
@@ -63,23 +60,21 @@ class Tagged(NamedTuple):
             yield start, record
 
 
-def _fields(parsed: dict[str, list[str]]) -> Fields:
-    return lambda *tags: next((parsed[tag] for tag in tags if any(parsed.get(tag, []))), [])
-
-
 def _ris(of: Fields) -> dict[str, Any]:
-    # Some databases give the DOI only as a link, or among notes.
-    dois = (re.search(r"\b10\.\d{4,9}/\S+", line) for line in of("DO", "DI", "M3", "L3"))
-    links = (re.search(r"(?<=doi\.org/)10\.\S+", line) for line in of("UR"))
+    dates, title, book = [*of("PY"), *of("Y1"), *of("DA")], of("TI", "T1", "CT"), of("BT")
     return {
-        "title": " ".join(of("TI", "T1", "CT", "BT")),
+        "title": " ".join(dict.fromkeys(title or book)),
         "abstract": " ".join(of("AB", "N2")),
-        "year": "".join(of("PY", "Y1", "DA")[:1]),
-        "date": next((date for date in of("DA") if re.match(r"\d{4}/", date)), ""),
-        "authors": of("AU", "A1"),
-        "doi": next((found[0] for found in (*dois, *links) if found), ""),
-        "journal": " ".join(of("JF", "T2", "JO", "JA", "J2")),
+        "year": next((date for date in dates if re.search(r"\d{4}", date)), "".join(dates[:1])),
+        "date": next((d for d in dates[::-1] if re.match(r"\d{4}/\d|[A-Z][a-z]{2}\b", d)), ""),
+        "authors": [name for line in of("AU", "A1") for name in re.split(r"(?<!&amp); ", line)],
+        "doi": " ".join(of("DO", "DI")),
+        "journal": " ".join(
+            dict.fromkeys(of("JF", "T2", "JO", "JA", "J2", "J1") or (title and book))
+        ),
         "keywords": [keyword for line in of("KW") for keyword in line.split(";")],
+        "volume": of("VL"),
+        "pages": of("SP"),
     }
 
 
@@ -96,6 +91,8 @@ def _medline(of: Fields) -> dict[str, Any]:
         "doi": doi[1] if doi else "",
         "journal": " ".join(of("JT", "TA")),
         "keywords": [keyword.lstrip("*") for keyword in of("OT")] or headings,
+        "volume": of("VI"),
+        "pages": of("PG"),
     }
 
 
@@ -106,31 +103,24 @@ def _web_of_science(of: Fields) -> dict[str, Any]:
         "abstract": " ".join(of("AB")),
         "year": "".join(of("PY")),
         "date": " ".join(of("PD", "EA")),
-        "authors": of("AF", "AU"),
+        "authors": of("AF", "AU", "CA"),
         "doi": "".join(of("DI")),
         "journal": " ".join(of("SO")),
         "keywords": " ".join(of("DE")).split(";"),
         "references": of("CR"),
         "categories": " ".join(of("WC")),
         "research areas": " ".join(of("SC")),
+        "volume": of("VL"),
+        "pages": of("BP"),
+        "PMID": of("PM"),
     }
 
 
-RIS = Tagged(
-    re.compile(f"TY{_DASH}"),
-    _RisParser,
-    "TI T1 CT BT AB N2 PY Y1 DA AU A1 DO DI M3 L3 UR JF T2 JO JA J2 KW",
-    _ris,
-)
+RIS = Tagged(re.compile(f"TY{_DASH}"), re.compile(f"([A-Z][A-Z0-9]){_DASH}"), _ris)
+# ERIC writes this format too, without a PMID.
 MEDLINE = Tagged(
-    re.compile(r"PMID[-–]\s"),
-    _MedlineParser,
-    "TI BTI AB OAB DP FAU AU CN LID AID JT TA OT MH",
-    _medline,
+    re.compile(r"PMID[-–]\s|OWN - ERIC"), re.compile(r"(?=.{4}[-–])([A-Z]+)\s*[-–]"), _medline
 )
 WEB_OF_SCIENCE = Tagged(
-    re.compile(r"PT\s[A-Z]\s*$"),
-    WokParser,
-    "UT TI AB PY PD EA AF AU DI SO DE CR WC SC",
-    _web_of_science,
+    re.compile(r"PT\s[A-Z]\s*$"), re.compile(r"([A-Z][A-Z0-9])(?:\s|$)"), _web_of_science
 )
