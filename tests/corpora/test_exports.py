@@ -174,6 +174,11 @@ def test_a_broken_entry_is_located_and_the_others_kept(read):
     assert corpus.read("rejected")["location"].tolist() == ["line 3"]
 
 
+def test_a_brace_left_open_in_a_field_of_one_line_loses_no_entry(read):
+    paper = read(a_bib="@article{a,\ntitle={Rates of {&lt;5},\nyear={2019},\n}").first_paper()
+    assert (paper["title"], paper["year"]) == ("Rates of <5", 2019)
+
+
 def test_a_record_without_its_closing_tag_is_not_lost(read):
     corpus = read(a_ris="TY  - JOUR\nTI  - A\nTY  - JOUR\nTI  - B\nER  - \nTY  - JOUR\nTI  - C")
     assert sorted(corpus.read("papers")["title"]) == ["A", "B", "C"]

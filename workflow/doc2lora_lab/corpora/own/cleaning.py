@@ -36,7 +36,7 @@ _OPENING = (
 # After a sentence. Within one, © may follow a product's name, so a publisher must be named.
 _NOTICE = re.compile(
     rf"""[.!?)\]"”] ?(?={_OPENING})"""
-    r"| (?=(?:Copyright )?© ?\d{4}[^©(]{0,99}(?:ights reserved|Elsevier|Wiley|Springer|IEEE|Author))"
+    r"| (?=(?:Copyright )?© ?\d{4}[^©(]{0,99}(?:reserved|Elsevier|Wiley|Springer|IEEE|Author))"
 )
 _LONGEST_NOTICE, _LONGEST_HOLDERS = 1200, 300
 # A sentence of a licence, and an address.

@@ -22,6 +22,8 @@ for _library in ("bibtexparser", "pylatexenc"):
 _NEEDS_TEX = re.compile(r"[\\$~]|--|``|''")
 # Databases leave these bare, where TeX would read a comment, a table's column or a space.
 _BARE = re.compile(r"(?<!\\)[%&#]")
+# A whole field on one line, in which Scopus may leave a brace open.
+_ONE_LINE = re.compile(r"(?m)^(\w+ ?= ?\{)([^{\n]*+\{.*)(?=\},\n\w+ ?= ?\{)")
 _VERBATIM = str.maketrans("", "", "\\{}")
 _DOLLAR = re.compile(r"(?<!\\)\$")
 _SYMBOLS = {"textless": "<", "textgreater": ">", "textbar": "|", "textquotesingle": "'"}
@@ -63,7 +65,7 @@ _INHERITED = ("author", "year", "month", "date", "journal", "journaltitle", "boo
 
 def records(text: str) -> Iterator[tuple[str, Any]]:
     """Each entry's columns, or the reason why it has none."""
-    library = bibtexparser.parse_string(text, parse_stack=[])
+    library = bibtexparser.parse_string(_ONE_LINE.sub(_balanced, text), parse_stack=[])
     # The library sets apart an entry whose key, or one of whose fields, comes twice.
     blocks = [_inside(block) for block in library.blocks]
     strings, macros = dict[str, str](), dict[str, str]()
@@ -107,6 +109,11 @@ def plain_text(tex: str) -> str:
     except (RecursionError, LookupError, AttributeError, TypeError, ValueError):
         # pylatexenc fails on a macro that lacks its arguments, as in an abstract that was cut.
         return tex.replace("{", "").replace("}", "")
+
+
+def _balanced(field: re.Match[str]) -> str:
+    is_open = field[2].count("{") > field[2].count("}")
+    return field[1] + re.sub("[{}]", "", field[2]) if is_open else field[0]
 
 
 def _line(block: Any) -> str:
