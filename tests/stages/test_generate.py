@@ -298,7 +298,7 @@ def own_labels(body):
     write_record(method, MODEL)
     folder = plan("own", [Request(mean("a", "bc"), "Name it", 4), Request(mean("d"), "Why", 4)])
     generate("m", 0, 1, "cpu", folder, MODEL, receipt := Path("own.json"), standalone=method)
-    collect({"m": "Mine"}, folder, [MODEL], [receipt], Path("own.parquet"))
+    collect({"m": "Mine"}, {}, {"m": method}, folder, [MODEL], [receipt], Path("own.parquet"))
     return pd.read_parquet("own.parquet")["text"].tolist()
 
 
