@@ -141,3 +141,29 @@ assert "torch" not in sys.modules"""
     install(site, "py_pooling", "2.0", "pooling")
     install(site, "sentence_transformers", "99")
     assert changed() >= {"custom", "sentence_transformer"}
+
+
+def test_of_the_settings_only_the_code_that_a_step_uses_counts(tmp_path):
+    package = tmp_path / "doc2lora_lab"
+    shutil.copytree(PACKAGE, package, ignore=shutil.ignore_patterns("*.safetensors"))
+    script = """from doc2lora_lab.store.code import code_digest
+for step in ["corpus", "embed", "tuples"]:
+    print(step, code_digest(f"doc2lora_lab.stages.{step}"))"""
+    known = set()
+
+    def changed_by(file, old, new):
+        text = (package / "settings" / file).read_text()
+        assert old in text
+        (package / "settings" / file).write_text(text.replace(old, new))
+        lines = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+        fresh = set(lines.splitlines()) - known
+        known.update(fresh)
+        return {line.split()[0] for line in fresh}
+
+    assert len(changed_by("corpora.py", "", "")) == 3
+    heading = "class TableSource(CorpusSource):\n"
+    assert not changed_by("corpora.py", heading, f"{heading}    new_setting: int = 0\n")
+    assert not changed_by("models/spaces.py", "    | VectorsSpace,", "    | VectorsSpace | None,")
+    # `read_table` calls this method of a class that it does not import itself.
+    assert changed_by("corpora.py", "def given(self)", "def given(self, _=0)") == {"corpus"}
+    assert "corpus" in changed_by("base.py", "str(path).strip()", "str(path)")

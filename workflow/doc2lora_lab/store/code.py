@@ -18,8 +18,8 @@ from doc2lora_lab.resources import PACKAGE, WORKDIR
 from doc2lora_lab.store.files import digest_of
 from doc2lora_lab.store.libraries import libraries_behind
 
-# They import every kind of model, and a job runs only those that it is given.
-_SETTINGS = PACKAGE / "settings"
+# Its modules import every kind of model, so only the definitions that a step uses count.
+_SETTINGS = f"{PACKAGE.name}.settings."
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 
 
@@ -32,13 +32,15 @@ class _Tree(NamedTuple):
 def code_digest(module: str, settings: Any = None) -> str:
     """Of a module of this package, and of the code behind every model among the settings.
 
-    A model is an object with `outside_code`. Its code is its class and what that class uses.
+    A model is an object with `outside_code`. Its code is its class and all that the class uses.
     """
     if not _file_of(module, PACKAGE.parent):
         raise ModuleNotFoundError(module)
     digests = set(_in_package(module))
     for model in _models_in(settings):
-        digests |= _of_class(type(model))  # type: ignore[arg-type]
+        for own in type(model).__mro__:
+            if own.__module__.startswith(_SETTINGS):
+                digests |= _in_package(f"{own.__module__}.{own.__name__}", is_model=True)
         for entry in model.outside_code():
             digests |= _outside(entry)
     return digest_of(sorted(digests))[:16]
@@ -67,47 +69,63 @@ def _models_in(value: Any) -> Iterator[Any]:
 
 
 @cache
-def _in_package(name: str) -> frozenset[str]:
-    found, libraries, pending = dict[Path, str](), set[str](), [name]
+def _in_package(start: str, is_model: bool = False) -> frozenset[str]:
+    """The digests of a module or a model's class, and of all that it imports."""
+    digests, seen, pending = set[str](), set[str](), [start]
     while pending:
-        libraries |= libraries_behind(name := pending.pop())
-        if (file := _package_file(name)) and file not in found:
-            tree = _parsed(_source(file))
-            found[file] = f"{file.name} {tree.digest}"
-            pending += tree.imports
-    return frozenset({*found.values(), *libraries})
-
-
-@cache
-def _package_file(name: str) -> Path | None:
-    file = _file_of(name, PACKAGE.parent) if name.split(".")[0] == PACKAGE.name else None
-    return None if file and file.is_relative_to(_SETTINGS) else file
-
-
-@cache
-def _of_class(model: type) -> frozenset[str]:
-    digests = set[str]()
-    for own in model.__mro__:
-        if own.__module__.split(".")[0] == PACKAGE.name:
-            tree = _class_tree(own.__module__, own.__name__)
-            digests = digests.union([tree.digest], *map(_in_package, tree.imports))
+        if (name := pending.pop()) not in seen:
+            seen.add(name)
+            digests |= libraries_behind(name)
+            if tree := _tree_of(name, is_model and name == start):
+                digests.add(f"{name} {tree.digest}")
+                pending += tree.imports
     return frozenset(digests)
 
 
 @cache
-def _class_tree(module: str, name: str) -> _Tree:
-    """A class with its module's functions, and those of the module's imports that they name."""
-    body = ast.parse(_source(Path(sys.modules[module].__file__ or "").resolve())).body
-    own = [n for n in body if isinstance(n, ast.FunctionDef) or getattr(n, "name", "") == name]
-    used = {node.id for top in own for node in ast.walk(top) if isinstance(node, ast.Name)}
-    imports = [
-        ast.ImportFrom(node.module, [alias], node.level)
-        for node in body
-        if isinstance(node, ast.ImportFrom)
-        for alias in node.names
-        if (alias.asname or alias.name) in used
-    ]
-    return _tree([*imports, *own])
+def _tree_of(name: str, is_model: bool) -> _Tree | None:
+    """Of one of this package's modules, or of one definition under settings/."""
+    if not name.startswith(_SETTINGS):
+        file = _file_of(name, PACKAGE.parent) if name.split(".")[0] == PACKAGE.name else None
+        return _parsed(_source(file)) if file else None
+    module, _, own = name.rpartition(".")
+    if not (node := (defined := _definitions(module)).get(own)):
+        return None
+    used = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)} & defined.keys()
+    if isinstance(node, ast.Assign) and "discriminator=" in ast.unparse(node):
+        return None  # It only lists the kinds that a config may name.
+    if isinstance(node, ast.ClassDef) and not is_model:
+        # A model's class counts only for the jobs that are given that model.
+        if module.startswith(f"{_SETTINGS}models."):
+            return None
+        # The values of its fields are in the stamp, so a new setting outdates no other job.
+        logic = [each for each in node.body if not _is_field(each)]
+        tree = _tree([*logic, *map(ast.Expr, node.bases)])
+    else:
+        tree = _tree([node])
+    return _Tree(tree.digest, [*tree.imports, *(f"{module}.{each}" for each in used)])
+
+
+def _is_field(node: ast.stmt) -> bool:
+    return isinstance(node, ast.AnnAssign) and "ClassVar" not in ast.unparse(node.annotation)
+
+
+@cache
+def _definitions(module: str) -> dict[str, ast.stmt]:
+    """By name, the statement that defines or imports it at the top of a module."""
+    file, found = _file_of(module, PACKAGE.parent), dict[str, ast.stmt]()
+    for node in ast.parse(_source(file)).body if file else ():
+        match node:
+            case ast.ImportFrom():
+                found |= {
+                    a.asname or a.name: ast.ImportFrom(node.module, [a], 0) for a in node.names
+                }
+            case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+                found[name] = node
+            case ast.Assign() | ast.AnnAssign():
+                names = (each for each in ast.walk(node) if isinstance(each, ast.Name))
+                found |= {each.id: node for each in names if isinstance(each.ctx, ast.Store)}
+    return found
 
 
 def _outside(entry: Path | str) -> set[str]:
