@@ -28,6 +28,7 @@ from doc2lora_lab.settings.models.spaces import CustomSpace
 from doc2lora_lab.stages import assess, embed, fit, generate, judge, models, texts
 from doc2lora_lab.stages.keys.embeddings import Embedding
 from doc2lora_lab.store.artefacts import DamageError
+from doc2lora_lab.store.code import code_digest
 from doc2lora_lab.store.files import read_json, write_json
 from doc2lora_lab.transform import training
 from doc2lora_lab.transform.recipe import Recipe
@@ -79,7 +80,7 @@ def assessed():
 def run(step, estimate, job):
     """The receipt, and how many texts the model read or wrote. A GPU was asked for if any."""
     Path("calls.log").unlink(missing_ok=True)
-    load = estimate(**job)
+    load = estimate(**job, code=code_digest(step.__module__, job))
     step(**job, device="cpu", receipt=RECEIPT)
     calls = len(logged("calls.log", "embed") + logged("calls.log", "decode"))
     assert load.gpu == bool(calls)
@@ -107,7 +108,7 @@ def test_a_comment_costs_nothing_and_a_harmless_edit_a_few_rows_once(kind):
     edit("return counts", "return counts  # As they are.")
     assert run(*job) == (receipt, 0)
     edit("return counts", "return 1 * counts")
-    load = job[1](**job[2])
+    load = job[1](**job[2], code=code_digest(job[0].__module__, job[2]))
     assert load.items == 0 < load.unchecked
     again, few = run(*job)
     assert again == receipt and 0 < few < whole / 2
@@ -177,9 +178,8 @@ def test_g_theta_is_checked_by_its_first_losses(monkeypatch):
             return original(parts, temperature / sharper)
 
         monkeypatch.setattr(training, "info_nce", loss)
-        for module in (fit, workloads):
-            monkeypatch.setattr(module, "fit_code", lambda: code)
-        load = workloads._fit(recipe, 1, tuples, [RECEIPT])
+        monkeypatch.setattr(fit, "code_digest", lambda *_: code)
+        load = workloads._fit(recipe, 1, tuples, [RECEIPT], code)
         fit.fit("Letters", recipe, 1, 5, "cpu", tuples, [RECEIPT], Path("fitted"))
         assert load.gpu == bool(steps)
         return Path("fitted").read_text(), len(steps)
@@ -208,9 +208,8 @@ def test_a_local_judge_is_asked_a_few_questions_again(monkeypatch):
             original(self, some, lambda question, given: receive(question, given | (changed or {})))
 
         monkeypatch.setattr(SimilarityJudge, "answer", answer)
-        for module in (judge, workloads):
-            monkeypatch.setattr(module, "judge_code", lambda _: code)
-        load = workloads._ask_model(settings, JudgingSettings(), MODEL, questions)
+        monkeypatch.setattr(judge, "code_digest", lambda *_: code)
+        load = workloads._ask_model(settings, JudgingSettings(), MODEL, code, questions)
         files = [MODEL, RECEIPT, questions, [Path("verdicts.parquet")]]
         judge.ask_model(settings, JudgingSettings(), "cpu", (Path("retry"), ""), *files)
         assert load.gpu == bool(asked)

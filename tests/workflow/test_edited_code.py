@@ -10,19 +10,19 @@ import pytest
 from support.counting_space import logged
 from support.small_run import TARGETS, products, shards
 
-from doc2lora_lab.audit import auditing, runs
+from doc2lora_lab.audit import auditing, code, runs
 from doc2lora_lab.resources import PACKAGE, workflow_root
-from doc2lora_lab.stages import stage_code
 
 
 def test_the_audit_sees_other_code_even_without_the_config(small, monkeypatch):
     (small.folder / "config.yaml").unlink()
     with runs.opened(small.path("")) as run:
         assert auditing.audit(run).findings == []
-        monkeypatch.setattr(stage_code, "code_digest", lambda *_: "edited")
+        monkeypatch.setattr(code, "code_digest", lambda *_: "edited")
         findings = auditing.audit(run).findings
     assert {item.detail for item in findings} == {"the code that made it has changed"}
-    assert {item.path.parts[2] for item in findings} == {"embeddings", "transforms", "answers"}
+    stored = {"embeddings", "transforms", "answers", "judging", "verdicts"}
+    assert {item.path.parts[2] for item in findings} == stored
 
 
 @pytest.mark.slow

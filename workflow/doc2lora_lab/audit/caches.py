@@ -14,7 +14,7 @@ from doc2lora_lab.runner.checksums import located
 from doc2lora_lab.runner.kept_config import differences
 from doc2lora_lab.runner.status import State
 from doc2lora_lab.stages.keys.embeddings import Embedding
-from doc2lora_lab.stages.stage_code import tolerance_of
+from doc2lora_lab.stages.models import tolerance_of
 from doc2lora_lab.store.earlier_keys import without_precision
 from doc2lora_lab.store.files import digest_of, read_json
 from doc2lora_lab.store.shards import IDS, VECTORS, distances

@@ -22,8 +22,7 @@ from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.settings.models.methods import SpaceMethod
 from doc2lora_lab.settings.models.spaces import D2lSpace
 from doc2lora_lab.stages.keys.generations import made_by
-from doc2lora_lab.stages.models import runtime
-from doc2lora_lab.stages.stage_code import tolerance_of
+from doc2lora_lab.stages.models import runtime, tolerance_of
 from doc2lora_lab.store.code import code_digest
 
 _AT_ONCE = 64

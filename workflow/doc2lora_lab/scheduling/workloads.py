@@ -1,7 +1,7 @@
 """What a job has left to compute, and a guess at the memory and time that this takes.
 
 The scheduler asks just before it submits a job, when the inputs exist, so nothing here imports
-torch. Each estimate takes those arguments of its step that it needs.
+torch. Each estimate takes those arguments of its step that it needs, and the stamp's `code`.
 """
 
 import inspect
@@ -23,13 +23,6 @@ from doc2lora_lab.settings.models.methods import MethodSettings
 from doc2lora_lab.settings.models.spaces import SpaceSettings
 from doc2lora_lab.stages.keys.embeddings import Embedding, shards_of
 from doc2lora_lab.stages.keys.generations import generations_of
-from doc2lora_lab.stages.stage_code import (
-    assess_code,
-    embed_code,
-    fit_code,
-    generate_code,
-    judge_code,
-)
 from doc2lora_lab.store.artefacts import Artefact
 from doc2lora_lab.store.files import read_json
 from doc2lora_lab.store.receipts import read_receipt
@@ -61,7 +54,7 @@ class Workload(NamedTuple):
 
 def workload(stamp: Mapping[str, Any], given: Mapping[str, Any]) -> Workload:
     """`given` is what `files_of` describes."""
-    arguments = given["wildcards"] | stamp["settings"] | given["files"]
+    arguments = given["wildcards"] | stamp["settings"] | given["files"] | {"code": stamp["code"]}
     try:
         if may_need_gpu(stamp):
             return _call(_ESTIMATES.get(stamp["step"], _any_model), arguments)
@@ -103,10 +96,10 @@ def _uses_device(
     return getattr(model, "uses_device", True)
 
 
-def _left(sized: Sequence[tuple[Artefact, int]], code: str | None) -> tuple[int, int]:
+def _left(sized: Sequence[tuple[Artefact, int]], code: str) -> tuple[int, int]:
     """The items in the artefacts that the store lacks, and in those that are still unchecked."""
     missing = sum(items for artefact, items in sized if not artefact.exists())
-    return missing, sum(items for artefact, items in sized if code and unchecked([artefact], code))
+    return missing, sum(items for artefact, items in sized if unchecked([artefact], code))
 
 
 def loading_megabytes(weights: float) -> float:
@@ -162,6 +155,7 @@ def _embed(
     corpus: Path,
     model: Path,
     buckets: Path,
+    code: str,
     transforms: Sequence[Path] = (),
 ) -> Workload:
     if embedding.space.prefer_corpus_vectors:
@@ -174,17 +168,19 @@ def _embed(
     papers = round(per_shard * sum(not shard.exists() for shard in shards))
     # A shard is copied twice on its way to the disk; a chunk of texts has its full tensors.
     extra = 3 * stored_megabytes(embedding, per_shard) + 4 * min(per_shard, 1024)
-    doubted = round(per_shard * len(unchecked(shards, embed_code(embedding))))
+    doubted = round(per_shard * len(unchecked(shards, code)))
     return _running(model, embedding.space, (papers, doubted), papers + doubted, extra_mb=extra)
 
 
-def _fit(recipe: Recipe, min_tuples: int, tuples: Path, embeddings: list[Path]) -> Workload:
+def _fit(
+    recipe: Recipe, min_tuples: int, tuples: Path, embeddings: list[Path], code: str
+) -> Workload:
     from doc2lora_lab.stages.keys.transforms import read_tuples, transform_of
 
     ids = read_tuples(tuples)
     if len(ids) < min_tuples:
         return Workload()
-    missing, doubted = _left([(transform_of(recipe, ids, embeddings), len(ids))], fit_code())
+    missing, doubted = _left([(transform_of(recipe, ids, embeddings), len(ids))], code)
     if not missing + doubted:
         return Workload()
     pool = _vector_megabytes(embeddings)
@@ -195,14 +191,13 @@ def _fit(recipe: Recipe, min_tuples: int, tuples: Path, embeddings: list[Path]) 
 
 
 def _compare_pooling(
-    embedding: Embedding, papers: int, seed: int, corpus: Path, model: Path
+    embedding: Embedding, papers: int, seed: int, corpus: Path, model: Path, code: str
 ) -> Workload:
-    from doc2lora_lab.experiments.retrieval.pooling import pooling_code, sampled
+    from doc2lora_lab.experiments.retrieval.pooling import sampled
 
     artefact, texts = sampled(embedding, papers, seed, corpus, model)
-    missing, doubted = _left([(artefact, len(texts))], pooling_code(embedding))
-    most = missing + doubted
-    return _running(model, embedding.space, (missing, doubted), most, extra_mb=2 * most)
+    left = _left([(artefact, len(texts))], code)
+    return _running(model, embedding.space, left, sum(left), extra_mb=2 * sum(left))
 
 
 def _generate(
@@ -211,39 +206,46 @@ def _generate(
     parts: int,
     plan: Path,
     model: Path,
+    code: str,
     space: SpaceSettings | None = None,
     standalone: MethodSettings | None = None,
 ) -> Workload:
     answers = [(artefact, 1) for _, artefact in generations_of(plan, model, method, part, parts)]
-    missing, doubted = _left(answers, generate_code(space, standalone))
+    left = _left(answers, code)
     members = members_file(plan).stat().st_size / _COMPRESSED_TEXT_BYTES / parts
-    left, maker = (
-        (missing, doubted),
-        space or (standalone if isinstance(standalone, Model) else None),
-    )
+    maker = space or (standalone if isinstance(standalone, Model) else None)
     return _running(model, maker, left, members, sum(left), 4 * min(members, 1024))
 
 
 def _assess(
-    scorer: SpaceSettings, max_tokens: int | None, plan: Path, generations: Path, model: Path
+    scorer: SpaceSettings,
+    max_tokens: int | None,
+    plan: Path,
+    generations: Path,
+    model: Path,
+    code: str,
 ) -> Workload:
     from doc2lora_lab.stages.assess import shards_to_assess
 
     shards = shards_to_assess(max_tokens, plan, generations, model)
-    missing, doubted = _left([(s, len(texts)) for s, texts in shards], assess_code(scorer))
-    return _running(model, scorer, (missing, doubted), missing + doubted)
+    left = _left([(shard, len(texts)) for shard, texts in shards], code)
+    return _running(model, scorer, left, sum(left))
 
 
 def _ask_model(
-    settings: JudgeSettings, judging: JudgingSettings, model: Path, questions: Sequence[Path] = ()
+    settings: JudgeSettings,
+    judging: JudgingSettings,
+    model: Path,
+    code: str,
+    questions: Sequence[Path] = (),
 ) -> Workload:
     from doc2lora_lab.stages.judge import cached_model_judge, read_questions
 
     cached = cached_model_judge(
         settings, judging.discipline, "cpu", model, read_questions(questions)
     )
-    missing, doubted = len(cached.pending()), len(cached.unchecked(judge_code(settings)))
-    return _running(model, settings, (missing, doubted), answered=missing + doubted)
+    left = len(cached.pending()), len(cached.unchecked(code))
+    return _running(model, settings, left, answered=sum(left))
 
 
 def _read_corpus() -> Workload:

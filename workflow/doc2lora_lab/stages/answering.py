@@ -13,8 +13,7 @@ from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.settings.models.method_base import StandaloneMethod
 from doc2lora_lab.stages.keys.generations import TEXT, made_by
-from doc2lora_lab.stages.models import runtime
-from doc2lora_lab.stages.stage_code import tolerance_of
+from doc2lora_lab.stages.models import runtime, tolerance_of
 from doc2lora_lab.store.agreement import TEXTS, same_texts, spread
 from doc2lora_lab.store.artefacts import Artefact
 from doc2lora_lab.store.files import digest_of, read_json

@@ -12,10 +12,10 @@ from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.settings.models.spaces import SpaceSettings
 from doc2lora_lab.stages.generations import whole_texts
 from doc2lora_lab.stages.keys.embeddings import VERSION
-from doc2lora_lab.stages.models import as_recorded, description, identity, runtime
-from doc2lora_lab.stages.stage_code import assess_code, tolerance_of
+from doc2lora_lab.stages.models import as_recorded, description, identity, runtime, tolerance_of
 from doc2lora_lab.stats.vectors import normalise
 from doc2lora_lab.store.artefacts import Artefact
+from doc2lora_lab.store.code import code_digest
 from doc2lora_lab.store.files import digest_of
 from doc2lora_lab.store.locks import lock_missing
 from doc2lora_lab.store.receipts import read_receipt, verified_artefacts, write_receipt
@@ -33,7 +33,7 @@ def assess(
     receipt: Path,
 ) -> None:
     shards = shards_to_assess(max_tokens, plan, generations, model)
-    artefacts, code = [shard for shard, _ in shards], assess_code(scorer)
+    artefacts, code = [shard for shard, _ in shards], code_digest(__name__, scorer)
     if unchecked(artefacts, code) or not all(shard.exists() for shard in artefacts):
         scorer = as_recorded(scorer, model)
         space, notes = scorer.load(device), runtime(scorer, device)

@@ -17,9 +17,9 @@ from doc2lora_lab.errors import InputError
 from doc2lora_lab.progress import Progress
 from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.stages.keys.embeddings import Embedding, shards_of
-from doc2lora_lab.stages.models import as_recorded, identity, runtime
-from doc2lora_lab.stages.stage_code import embed_code, tolerance_of
+from doc2lora_lab.stages.models import as_recorded, identity, runtime, tolerance_of
 from doc2lora_lab.store.artefacts import Artefact
+from doc2lora_lab.store.code import code_digest
 from doc2lora_lab.store.earlier_keys import without_precision
 from doc2lora_lab.store.files import sha256_of
 from doc2lora_lab.store.locks import lock_missing
@@ -62,7 +62,7 @@ def embed(
     checksum = sha256_of(supplied) if supplied else None
     shards = shards_of(embedding, model, buckets, part, parts, transforms, checksum)
 
-    code, what = embed_code(embedding), f"the vectors of {embedding.space.label}"
+    code, what = code_digest(__name__, embedding.space), f"the vectors of {embedding.space.label}"
 
     recorded = cache(lambda: as_recorded(embedding.space, model))
 

@@ -10,8 +10,8 @@ from doc2lora_lab.models.devices import choose_device
 from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.runner.scratch import staged
 from doc2lora_lab.stages.keys.transforms import read_tuples, transform_of
-from doc2lora_lab.stages.stage_code import fit_code
 from doc2lora_lab.store.artefacts import Artefact
+from doc2lora_lab.store.code import code_digest
 from doc2lora_lab.store.files import read_json, write_json
 from doc2lora_lab.store.locks import lock_missing
 from doc2lora_lab.store.receipts import verified_artefacts, write_receipt
@@ -44,7 +44,7 @@ def fit(
         write_receipt(receipt, [], not_run=reason)
         return
 
-    artefact, code = transform_of(recipe, ids, embeddings), fit_code()
+    artefact, code = transform_of(recipe, ids, embeddings), code_digest(__name__)
     name = f"g_θ on {label}"
 
     def trained(

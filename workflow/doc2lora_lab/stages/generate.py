@@ -24,8 +24,8 @@ from doc2lora_lab.settings.models.spaces import SpaceSettings
 from doc2lora_lab.stages.answering import LoadedMethod, Task
 from doc2lora_lab.stages.keys.generations import TEXT, generations_of, is_blank
 from doc2lora_lab.stages.models import as_recorded, write_record
-from doc2lora_lab.stages.stage_code import generate_code
 from doc2lora_lab.store.artefacts import Artefact
+from doc2lora_lab.store.code import code_digest
 from doc2lora_lab.store.files import write_json
 from doc2lora_lab.store.locks import lock_missing
 from doc2lora_lab.store.receipts import write_receipt
@@ -57,10 +57,12 @@ def generate(
 
     `earlier` has the plan, method and number of parts of the jobs before it with the same model.
     """
-    asked, code = generations_of(plan, model, method, part, parts), generate_code(space, standalone)
+    asked = generations_of(plan, model, method, part, parts)
     artefacts, source = [artefact for _, artefact in asked], space or standalone
     assert isinstance(source, Model)
-    budget = CallBudget(max_calls) if getattr(source, "is_remote", False) else None
+    budget = CallBudget(max_calls) if source.is_remote else None
+    # An endpoint's answers cost money, so no edit of the code has them asked for again.
+    code = None if budget else code_digest(__name__, source)
     for artefact in filter(is_blank, artefacts) if budget else ():
         artefact.discard()
     if (code and unchecked(artefacts, code)) or not all(a.exists() for a in artefacts):

@@ -30,9 +30,10 @@ from doc2lora_lab.stages.models import (
     identity,
     named,
     runtime,
+    tolerance_of,
     write_record,
 )
-from doc2lora_lab.stages.stage_code import judge_code, tolerance_of
+from doc2lora_lab.store.code import code_digest
 from doc2lora_lab.store.earlier_keys import without_precision
 from doc2lora_lab.store.files import write_text
 from doc2lora_lab.store.journals import Journal
@@ -62,7 +63,7 @@ def ask_model(
     """A judge on this machine. It is deterministic, so each question is put once in a run."""
     tables = [pd.read_parquet(path) for path in questions]
     cached = cached_model_judge(settings, judging.discipline, device, model, _questions_in(tables))
-    code = judge_code(settings)
+    code = code_digest(__name__, settings)
 
     with cached.journal.turn():
         cached.refresh()

@@ -1,6 +1,6 @@
 """Fetches a model and records what it is, so that later jobs need no network."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,9 +12,11 @@ from doc2lora_lab.progress import say
 from doc2lora_lab.runner.precisions import expected_precision, precision_in_run, precision_on
 from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.settings.models.spaces import FittedSpace, SpaceSettings
+from doc2lora_lab.store.agreement import FULL_PRECISION, HALF_PRECISION
 from doc2lora_lab.store.artefacts import read_versioned
 from doc2lora_lab.store.earlier_keys import without_precision
 from doc2lora_lab.store.files import digest_of, write_json
+from doc2lora_lab.store.rechecks import Tolerance
 
 FORMAT = 1
 
@@ -117,6 +119,17 @@ def runtime(model: Model, device: str) -> dict[str, str]:
 
     dtype = precision_on(device) if model.precision == "auto" else model.precision
     return {"device": choose_device(device).type, **({"dtype": dtype} if dtype else {})}
+
+
+def tolerance_of(model: Model, device: str) -> Tolerance:
+    def tolerance(stored: Mapping[str, Any]) -> float:
+        if dtype := stored.get("dtype") or model.fixed_dtype or model.precision:
+            return FULL_PRECISION if dtype == "float32" else HALF_PRECISION
+        # A user's own class does not say, and seldom takes half precision on a CPU.
+        devices = {stored["device"], runtime(model, device)["device"]} if "device" in stored else ()
+        return FULL_PRECISION if all(each == "cpu" for each in devices) else HALF_PRECISION
+
+    return tolerance
 
 
 def _fitting_texts(model: Model, corpus: Path) -> list[str]:

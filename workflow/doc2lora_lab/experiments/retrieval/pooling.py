@@ -7,8 +7,7 @@ import numpy as np
 from doc2lora_lab.corpora.samples import sample_texts
 from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.stages.keys.embeddings import VERSION, Embedding
-from doc2lora_lab.stages.models import as_recorded, description, identity, runtime
-from doc2lora_lab.stages.stage_code import tolerance_of
+from doc2lora_lab.stages.models import as_recorded, description, identity, runtime, tolerance_of
 from doc2lora_lab.stats.summary import Cell, Summary
 from doc2lora_lab.stats.vectors import normalise
 from doc2lora_lab.store.agreement import TEXTS, distance, spread
@@ -37,7 +36,7 @@ def compare(
     if len(texts) < _MIN_PAPERS:
         write_receipt(receipt, [], not_run=f"it has fewer than {_MIN_PAPERS} papers")
         return
-    code = pooling_code(embedding)
+    code = code_digest(__name__, embedding.space)
     if unchecked([artefact], code) or not artefact.exists():
         recorded = as_recorded(embedding.space, model)
         space = recorded.load(device)
@@ -63,10 +62,6 @@ def compare(
                 with artefact.create(rows=len(texts), code=code, **notes) as folder:
                     np.save(folder / _COSINES, cosines(texts))
     write_receipt(receipt, [artefact], model=description(model))
-
-
-def pooling_code(embedding: Embedding) -> str:
-    return code_digest(__name__, embedding.space)
 
 
 def sampled(

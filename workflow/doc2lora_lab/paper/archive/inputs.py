@@ -101,17 +101,14 @@ def plan_walk(
     write_plan(plan, [step for builder in builders for step in walk.plan(builder, texts, scales)])
 
 
-def read_transform(
-    checkpoint: str, indexes: list[Path], receipt: Path, only_recheck: bool = False
-) -> None:
+def read_transform(checkpoint: str, indexes: list[Path], receipt: Path) -> None:
     """If the authors' g_θ is unusable, the tables lose its column and say why."""
     from doc2lora_lab.paper.archive import transforms
 
     try:
-        transforms.load(checkpoint, indexes, receipt, only_recheck)
+        transforms.load(checkpoint, indexes, receipt)
     except UnusableFileError as error:
-        if not only_recheck:
-            write_receipt(receipt, [], not_run=error.reason)
+        write_receipt(receipt, [], not_run=error.reason)
 
 
 class _Reader:

@@ -10,7 +10,6 @@ from doc2lora_lab.paper.archive.files import Archive, UnusableFileError
 from doc2lora_lab.paper.archive.manifest import ENCODERS
 from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.stages.fit import WEIGHTS
-from doc2lora_lab.stages.stage_code import fit_code
 from doc2lora_lab.store.files import sha256_of
 from doc2lora_lab.store.receipts import write_receipt
 from doc2lora_lab.transform.model import Transform
@@ -18,7 +17,7 @@ from doc2lora_lab.transform.model import Transform
 _PARAMETERS = {"P": "generator", "s": "log_sigma", "alpha": "log_a"}
 
 
-def load(checkpoint: str, indexes: list[Path], receipt: Path, only_recheck: bool = False) -> None:
+def load(checkpoint: str, indexes: list[Path], receipt: Path) -> None:
     archive = Archive(indexes)
     name = f"data/general_adapter/adapter_general_{ENCODERS[checkpoint]}_1x.pt"
     # For Qwen, the bare name is a later training, whose vectors are unrelated to the paper's.
@@ -30,10 +29,7 @@ def load(checkpoint: str, indexes: list[Path], receipt: Path, only_recheck: bool
         transform = _converted(name, path)
         with artefact.create(rows=0) as folder:
             transform.save(folder / WEIGHTS)
-    # No change to our training can outdate weights that it did not make.
-    artefact.accept(fit_code())
-    if not only_recheck:
-        write_receipt(receipt, [artefact])
+    write_receipt(receipt, [artefact])
 
 
 def _converted(name: str, path: Path) -> Transform:
