@@ -61,6 +61,13 @@ def test_a_mistyped_target_gets_one_line(tmp_path):
     assert done.returncode == 1
 
 
+def test_check_gives_the_same_line(tmp_path):
+    command = [sys.executable, "-m", "doc2lora_lab.cli", "check", "tabel2"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.stderr == "Error: There is no target 'tabel2'. Did you mean 'table2'?\n"
+    assert (done.returncode, done.stdout) == (1, "")
+
+
 def test_an_experiment_taken_for_a_target_gets_its_targets(tmp_path):
     assert run(tmp_path, "labelling").stderr.startswith(
         "Error: There is no target 'labelling'. The experiment 'labeling' has these: figure1, "

@@ -6,6 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from snakemake.exceptions import MissingRuleException
+
 from doc2lora_lab.check.access import check_environments, check_models
 from doc2lora_lab.check.costs import check_archive, check_hours, check_minutes, gpu_hours
 from doc2lora_lab.check.dry_run import planned_jobs
@@ -18,6 +20,7 @@ from doc2lora_lab.check.slurm import check_slurm
 from doc2lora_lab.check.smoke import try_models
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.revisions import holding
+from doc2lora_lab.report.outline import unknown_target
 from doc2lora_lab.runner.kept_config import kept_commits
 from doc2lora_lab.runner.layout import RESULTS
 from doc2lora_lab.scheduling.rates import measured_rates
@@ -38,24 +41,29 @@ def findings(
     settings = load_settings(config)
     slurm = slurm or settings.cluster != ClusterSettings()
     job_resources = JobResources(settings, on_cluster=slurm)
-    if not settings.from_bundle:
-        yield "Inputs", list(check_inputs(settings)) or [ok("All that the config names are there.")]
-        yield "Config", map(warning, unused(settings))
-    if slurm:
-        yield "SLURM", check_slurm(settings.cluster, job_resources.requests_gpus)
-    if smoke:
-        yield "Smoke test", try_models(config, slurm)
-    elif slurm and job_resources.requests_gpus:
-        yield "Torch", _check_torch()
     with TemporaryDirectory() as scratch, holding(kept_commits(Path(RESULTS, settings.name))):
+        # First, so that a misspelt target is named before any model is fetched.
         try:
-            jobs = planned_jobs(config, settings, Path(scratch), targets)
+            jobs, obstacle = planned_jobs(config, settings, Path(scratch), targets), ""
         except InputError as error:
-            yield "Jobs", [problem(str(error))]
+            if isinstance(error.__cause__, MissingRuleException):
+                raise InputError(unknown_target(targets)) from error
+            jobs, obstacle = [], str(error)
+        if not settings.from_bundle:
             yield (
-                "Models",
-                check_models({f"spaces.{n}": s for n, s in settings.active_spaces().items()}),
+                "Inputs",
+                [*check_inputs(settings)] or [ok("All that the config names are there.")],
             )
+            yield "Config", map(warning, unused(settings))
+        if slurm:
+            yield "SLURM", check_slurm(settings.cluster, job_resources.requests_gpus)
+        if smoke:
+            yield "Smoke test", try_models(config, slurm)
+        elif slurm and job_resources.requests_gpus:
+            yield "Torch", _check_torch()
+        if obstacle:
+            spaces = {f"spaces.{name}": space for name, space in settings.active_spaces().items()}
+            yield from [("Jobs", [problem(obstacle)]), ("Models", check_models(spaces))]
             return
         forecast = Forecast(settings, jobs, Path(scratch))
         models = forecast.needed_models()

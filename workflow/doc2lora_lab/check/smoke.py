@@ -41,8 +41,7 @@ def try_models(config: Mapping[str, Any], on_cluster: bool) -> Iterator[Finding]
         for key, model in local_models(settings).items():
             say(f"Fetching {model.label}, unless it is cached")
             try:
-                with holding(kept_commits(Path(RESULTS, settings.name))):
-                    write_record(model, record := Path(folder, "record.json"))
+                write_record(model, record := Path(folder, "record.json"))
                 sizes[key] = read_json(record)["megabytes"]
             except InputError as error:
                 yield problem(f"{key}: {error}")
@@ -66,7 +65,7 @@ def local_models(settings: Settings) -> dict[str, Model]:
         for section, models in sections.items()
         for name, model in models.items()
         if isinstance(model, Model) and model.uses_device and name not in settings.skip
-        if not getattr(model, "is_remote", False)
+        if not model.is_remote
     }
 
 

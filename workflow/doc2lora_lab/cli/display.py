@@ -1,7 +1,6 @@
 """What `doc2lora-lab run` shows while it works, as a handler for Snakemake's logger interface."""
 
 import contextlib
-import difflib
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,6 +19,7 @@ from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
 from doc2lora_lab.cli import outcome
 from doc2lora_lab.progress import duration
 from doc2lora_lab.rendering.escaping import terminal
+from doc2lora_lab.report.outline import unknown_target
 from doc2lora_lab.runner.supervision import full_disk
 from doc2lora_lab.scheduling.tally import Tally
 from doc2lora_lab.stats.summary import Summary
@@ -68,7 +68,7 @@ class Display:
             case LogEvent.JOB_ERROR:
                 self._fail(given)
             case LogEvent.ERROR if given.get("exception") == "MissingRuleException":
-                self._say(self._unknown_target())
+                self._say(f"Error: {unknown_target(self._targets)}")
             case LogEvent.ERROR if given.get("exception") == "RuleException" and self.tally:
                 pass  # It quotes the command line. The job's own error follows.
             case _ if self.tally and "expected" in given:
@@ -111,21 +111,6 @@ class Display:
             cause = failure_cause(job[1]) or given.get("rule_msg") or "It gave no reason."
             logs = f"\n  Log: {', '.join(given['log'])}" if given["log"] else ""
             self._say(f"Failed: {job[0]}\n  {cause}{logs}")
-
-    def _unknown_target(self) -> str:
-        from doc2lora_lab.experiments.registry import EXPERIMENTS
-        from doc2lora_lab.report.outline import TARGETS, targets_of
-
-        unknown = next((name for name in self._targets if name not in TARGETS), self._targets[0])
-        experiments = {e.name: targets_of(e.sections) for e in EXPERIMENTS if e.sections}
-        names = [*TARGETS, *experiments]
-        (nearest,) = difflib.get_close_matches(Path(unknown).stem.lower(), names, n=1, cutoff=0)
-        advice = (
-            f"Did you mean {nearest!r}?"
-            if nearest in TARGETS
-            else f"The experiment {nearest!r} has these: {', '.join(experiments[nearest])}."
-        )
-        return f"Error: There is no target {unknown!r}. {advice}"
 
     def _say(self, text: str) -> None:
         self._console.print(Text(terminal(text, keep_lines=True)), soft_wrap=True)

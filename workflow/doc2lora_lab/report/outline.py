@@ -1,11 +1,12 @@
 """The report's sections in order. Its tables and figures are the workflow's targets."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from doc2lora_lab.experiments.registry import EXPERIMENTS
 from doc2lora_lab.experiments.shared.record import Figure, Section, Table
 from doc2lora_lab.paper.jobs import PUBLISHED_TABLES
+from doc2lora_lab.settings.base import nearest
 from doc2lora_lab.store.files import digest_of, sha256_of
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -56,9 +57,22 @@ FIGURES = {exhibit.name: exhibit for exhibit in _EXHIBITS if isinstance(exhibit,
 TARGETS = ["all", "report", "published", "texts", "hypernetwork", "audit", *TABLES, *FIGURES]
 
 
-def targets_of(sections: Iterable[Section]) -> list[str]:
+def _targets_of(sections: Iterable[Section]) -> list[str]:
     exhibits = (exhibit for section in sections for exhibit in section.exhibits)
     return [exhibit.name for exhibit in exhibits if exhibit.name in TARGETS]
+
+
+def unknown_target(targets: Sequence[str]) -> str:
+    """What to say if Snakemake has no rule for one of these."""
+    unknown = next((name for name in targets if name not in TARGETS), targets[0])
+    experiments = {e.name: _targets_of(e.sections) for e in EXPERIMENTS if e.sections}
+    name = nearest(Path(unknown).stem, [*TARGETS, *experiments])
+    advice = (
+        f"Did you mean {name!r}?"
+        if name in TARGETS
+        else f"The experiment {name!r} has these: {', '.join(experiments[name])}."
+    )
+    return f"There is no target {unknown!r}. {advice}"
 
 
 def templates_digest() -> str:
