@@ -1,13 +1,11 @@
 """What the authors' archive takes to fetch, and how long the paper's models take to run."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from doc2lora_lab.check.findings import Finding, amount, counted, ok
 from doc2lora_lab.check.forecast import Forecast, room_for
-from doc2lora_lab.experiments.mixing.jobs import MixingJobs
-from doc2lora_lab.experiments.prompts.jobs import CurveJobs
-from doc2lora_lab.experiments.shared.pairs.jobs import PairJobs
+from doc2lora_lab.experiments.work import work_of
 from doc2lora_lab.paper.archive import manifest
 from doc2lora_lab.paper.recognition import roles_of
 from doc2lora_lab.progress import duration
@@ -89,32 +87,22 @@ def gpu_hours(settings: Settings, forecast: Forecast) -> float:
     return seconds / 3600
 
 
-def decoding(settings: Settings, experiments: Collection[str]) -> tuple[int, float]:
-    """How many mixtures the paper's models decode in these experiments, and in how many hours.
-
-    Labels are too few and too short to count.
-    """
-    mixing, prompts, roles = settings.mixing, settings.prompts, roles_of(settings)["methods"]
-    # The first prompt's decodes are those of the mixing curves.
-    paraphrased = min(prompts.curve_pairs, mixing.pairs.count) * (len(prompts.abstract_prompts) - 1)
-    pairs = {
-        "mixing": (MixingJobs(settings).methods, mixing.pairs.count),
-        "paraphrases": (CurveJobs(settings).methods, paraphrased),
-    }
-    decodes, seconds = 0, 0.0
-    for methods, count in (pairs[name] for name in pairs if name in experiments):
-        for builder in PairJobs(settings).curves(methods)["builders"]:
-            if (role := roles.get(builder.method)) and role.name in _GIGABYTES:
-                decodes += (own := 2 * count * mixing.weights)
-                seconds += own * builder.max_new_tokens * _GIGABYTES[role.name] / _TOKENS_A_SECOND
-    return decodes, seconds / 3600
-
-
 def _check_decoding(settings: Settings, forecast: Forecast) -> Iterator[Finding]:
+    """Of the mixtures that the paper's models decode. Labels are too few and short to count."""
     jobs = (job for job in forecast.jobs if job.step == "stages.generate.generate")
-    decodes, hours = decoding(settings, {job.given["wildcards"]["experiment"] for job in jobs})
+    asked = {
+        (job.given["wildcards"]["experiment"], job.given["wildcards"]["method"]) for job in jobs
+    }
+    roles, decodes, seconds = roles_of(settings)["methods"], 0, 0.0
+    for experiment, method in asked:
+        gigabytes = _GIGABYTES.get(roles[method].name) if method in roles else None
+        if gigabytes and experiment in ("mixing", "paraphrases"):
+            work = work_of(experiment, settings)
+            own = settings.builder(method, "mixing", prompt="", max_new_tokens=work.new_tokens)
+            decodes += work.requests
+            seconds += work.requests * own.max_new_tokens * gigabytes / _TOKENS_A_SECOND
     if decodes:
         yield ok(
-            f"Decoding at most {decodes:,} mixtures will take about {hours:,.1f} GPU hours, if a "
-            "4B model writes one abstract a second."
+            f"Decoding at most {decodes:,} mixtures will take about {seconds / 3600:,.1f} GPU "
+            "hours, if a 4B model writes one abstract a second."
         )

@@ -15,12 +15,17 @@ from doc2lora_lab.runner.layout import RESULTS
 from doc2lora_lab.runner.precisions import expected_precision
 from doc2lora_lab.runner.stamps import PlannedJob
 from doc2lora_lab.scheduling.rates import rate_of
-from doc2lora_lab.scheduling.workloads import Workload, may_need_gpu, stored_megabytes, workload
+from doc2lora_lab.scheduling.workloads import (
+    Workload,
+    may_need_gpu,
+    papers_of,
+    stored_megabytes,
+    workload,
+)
 from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.settings.run import Settings
 from doc2lora_lab.stages.keys.embeddings import Embedding
 from doc2lora_lab.stages.models import describe
-from doc2lora_lab.store.files import read_json
 
 _LARGE = 1000
 """From this many papers, tuples or requests on, recomputing is worth a warning."""
@@ -151,14 +156,11 @@ class Forecast:
         return load.items if is_known else self._share(job)
 
     def _share(self, job: PlannedJob) -> int:
-        """The papers of an embedding job, by the corpus's own count or else the published one."""
+        """The papers of an embedding job. Until they are drawn, the whole corpus counts."""
         corpus = self._settings.corpora[job.given["wildcards"]["corpus"]]
         if job.given["wildcards"]["papers"] != "all" and _is_split(job):
             return count_papers(Path(job.given["files"]["buckets"])) // corpus.jobs
-        manifest = Path(job.given["files"]["corpus"])
-        counts = read_json(manifest)["counts"] if manifest.exists() else corpus.published_counts
-        papers = counts.get("eligible") or counts.get("papers") or counts.get("signatures", 0)
-        return papers // corpus.jobs
+        return papers_of(job, self._settings)
 
     def _workload(self, job: PlannedJob) -> Workload:
         files = job.given["files"]

@@ -10,7 +10,7 @@ from doc2lora_lab.experiments.registry import question_sets
 from doc2lora_lab.experiments.work import work_of
 from doc2lora_lab.models import hub
 from doc2lora_lab.runner.stamps import PlannedJob
-from doc2lora_lab.scheduling.workloads import may_need_gpu, workload
+from doc2lora_lab.scheduling.workloads import may_need_gpu, papers_of, workload
 from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.settings.run import Settings
 from doc2lora_lab.store.artefacts import UNREADABLE
@@ -49,7 +49,8 @@ class Duration:
         named = self._job.given["wildcards"]
         match self._job.step.rpartition(".")[2]:
             case "embed" if not self._job.given["files"].get("sentences"):
-                return self._papers() * self._reading(named["space"], named["corpus"])
+                papers = papers_of(self._job, settings, otherwise=_UNKNOWN_PAPERS)
+                return papers * self._reading(named["space"], named["corpus"])
             case "compare":
                 return own["papers"] * self._reading(named["space"], named["corpus"])
             case "fit":
@@ -97,24 +98,15 @@ class Duration:
     def _sizes(self, model: Model) -> list[float]:
         with suppress(*UNREADABLE):
             return read_json(Path(self._job.given["files"]["model"]))["bytes"]
-        return list(map(_size, model.known_sources())) if self._ask_hub else [_UNKNOWN_BYTES]
-
-    def _papers(self) -> float:
-        corpus = self._settings.corpora[self._job.given["wildcards"]["corpus"]]
-        counts = corpus.published_counts
-        with suppress(*UNREADABLE):
-            counts = read_json(Path(self._job.given["files"]["corpus"]))["counts"]
-        known = counts.get("eligible") or counts.get("papers") or counts.get("signatures")
-        return (known or _UNKNOWN_PAPERS) / corpus.jobs
-
-
-def _size(source: hub.Source) -> float:
-    return _size_of(source.name, tuple(source.files))
+        if not self._ask_hub:
+            return [_UNKNOWN_BYTES]
+        return [
+            _size(source._replace(files=tuple(source.files))) for source in model.known_sources()
+        ]
 
 
 @cache
-def _size_of(name: str, files: tuple[str, ...]) -> float:
-    source = hub.Source(name, files)
+def _size(source: hub.Source) -> float:
     with suppress(InputError):
         if hub.is_at_hand(source):
             return hub.size(source)

@@ -6,6 +6,7 @@ torch. Each estimate takes those arguments of its step that it needs, and the st
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,14 +17,16 @@ from doc2lora_lab.corpora.bucket_index import count_papers, read_digests
 from doc2lora_lab.corpora.openalex.layout import read_snapshot
 from doc2lora_lab.methods.plans import members_file
 from doc2lora_lab.runner.layout import STORE
+from doc2lora_lab.runner.stamps import PlannedJob
 from doc2lora_lab.scheduling.rates import rate_of
 from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.settings.models.judges import JudgeSettings, JudgingSettings
 from doc2lora_lab.settings.models.methods import MethodSettings
 from doc2lora_lab.settings.models.spaces import SpaceSettings
+from doc2lora_lab.settings.run import Settings
 from doc2lora_lab.stages.keys.embeddings import Embedding, shards_of
 from doc2lora_lab.stages.keys.generations import generations_of
-from doc2lora_lab.store.artefacts import Artefact
+from doc2lora_lab.store.artefacts import UNREADABLE, Artefact
 from doc2lora_lab.store.files import read_json
 from doc2lora_lab.store.receipts import read_receipt
 from doc2lora_lab.store.rechecks import unchecked
@@ -69,6 +72,16 @@ def workload(stamp: Mapping[str, Any], given: Mapping[str, Any]) -> Workload:
 def may_need_gpu(stamp: Mapping[str, Any]) -> bool:
     """A rule that is made from `model_step` has the setting `device`, and no other has."""
     return "device" in stamp["settings"] and _call(_uses_device, stamp["settings"])
+
+
+def papers_of(job: PlannedJob, settings: Settings, otherwise: int = 0) -> int:
+    """An embedding job's share of its corpus, by the corpus's own count or the published one."""
+    corpus = settings.corpora[job.given["wildcards"]["corpus"]]
+    counts = corpus.published_counts
+    with suppress(*UNREADABLE):
+        counts = read_json(Path(job.given["files"]["corpus"]))["counts"]
+    papers = counts.get("eligible") or counts.get("papers") or counts.get("signatures")
+    return (papers or otherwise) // corpus.jobs
 
 
 def stored_megabytes(embedding: Embedding, papers: float) -> float:
