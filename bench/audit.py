@@ -8,7 +8,7 @@ import pandas as pd
 
 from bench.comparison import Comparison, DisagreementError, Measurement, Work
 from bench.workflow import workflow
-from doc2lora_lab.audit import auditing, runs
+from doc2lora_lab.audit import auditing, opening
 from doc2lora_lab.audit.reading import size_of
 from doc2lora_lab.store.files import read_json
 
@@ -58,7 +58,7 @@ class Audit(Comparison):
         """All of `doc2lora-lab audit`: also the run's other files, its settings and the values."""
 
         def audit() -> set[str]:
-            with runs.opened(self.folder) as run:
+            with opening.opened(self.folder) as run:
                 return {item.path.name for item in auditing.audit(run).findings}
 
         return audit

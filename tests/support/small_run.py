@@ -9,7 +9,7 @@ from support import counting_space, planted
 from support.runs import write_config
 from typer.testing import CliRunner
 
-from doc2lora_lab.audit import auditing, repair, runs
+from doc2lora_lab.audit import auditing, opening, repair
 from doc2lora_lab.cli import app
 
 TARGETS = ["table2", "table5"]
@@ -49,7 +49,7 @@ def write_small_run(folder, endpoint):
 
 def audit_files(run, repairing=False, recompute=0):
     """The audit without its comparison of settings, which takes a Snakemake of its own."""
-    with runs.opened(run.path("")) as opened:
+    with opening.opened(run.path("")) as opened:
         report = auditing.audit_against(opened, None, recompute)
         if repairing:
             repair.repair(opened, report)

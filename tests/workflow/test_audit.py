@@ -11,13 +11,13 @@ from sklearn.metrics import f1_score
 from support.counting_space import logged
 from support.small_run import TARGETS, audit_files, command, findings, products, shards
 
-from doc2lora_lab.audit import files, runs
-from doc2lora_lab.audit.runs import Job
+from doc2lora_lab.audit import files, opening
 from doc2lora_lab.audit.settings import read_kept
 from doc2lora_lab.audit.tracing import trace as tracing
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.runner import run_lock
 from doc2lora_lab.runner.kept_config import leaves
+from doc2lora_lab.runner.runs import Job
 from doc2lora_lab.settings.loading import load_settings
 from doc2lora_lab.settings.models.spaces import CustomSpace
 from doc2lora_lab.store import leases
@@ -321,7 +321,7 @@ def test_a_cell_can_be_computed_again_from_the_file_that_its_trace_names(small):
 
 
 def test_every_seed_is_traced_by_its_key_in_the_config(tiny):
-    with runs.opened(tiny.path("")) as run:
+    with opening.opened(tiny.path("")) as run:
         seeds, config = tracing.trace(run, "report")["seeds"], read_kept(run)["config"]
     settings = dict(leaves(load_settings(config).model_dump()))
     assert len({key for _, key, _ in seeds}) >= 7

@@ -10,13 +10,13 @@ import pytest
 from support.counting_space import logged
 from support.small_run import TARGETS, products, shards
 
-from doc2lora_lab.audit import auditing, code, runs
+from doc2lora_lab.audit import auditing, code, opening
 from doc2lora_lab.resources import PACKAGE, workflow_root
 
 
 def test_the_audit_sees_other_code_even_without_the_config(small, monkeypatch):
     (small.folder / "config.yaml").unlink()
-    with runs.opened(small.path("")) as run:
+    with opening.opened(small.path("")) as run:
         assert auditing.audit(run).findings == []
         monkeypatch.setattr(code, "code_digest", lambda *_: "edited")
         findings = auditing.audit(run).findings

@@ -87,9 +87,8 @@ class Session:
         from doc2lora_lab.audit import trained
 
         settings, name = self.choice.settings, self.choice.space_name
-        trained.require_current(settings, name, self.choice.transform("adapted"))
-        trained.require_same_model(settings, name, self._encoder.record)
-        trained.require_same_code(settings, name, self.choice.transform("adapted"))
+        receipt = self.choice.transform("adapted")
+        trained.require_current(settings, name, receipt, lambda: self._encoder.record)
 
     def _check_apart(self) -> None:
         """A run's records hold paths that start at its directory, so another process reads them."""

@@ -8,18 +8,18 @@ from doc2lora_lab.audit.caches import Caches
 from doc2lora_lab.audit.code import of_other_code
 from doc2lora_lab.audit.reading import size_of
 from doc2lora_lab.audit.report import Item, Report
-from doc2lora_lab.audit.runs import Job, Run
 from doc2lora_lab.audit.store import StoreCheck
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.runner.runs import Job, Run
 from doc2lora_lab.runner.status import State
 
 
 def audit(run: Run, configs: Sequence[Path] = (), recompute: int = 0) -> Report:
     """Without `configs`, settings are compared with the files that the run was started with."""
     if configs:
-        return audit_against(run, settings.plan(run, settings.Config(configs, {})), recompute)
+        return audit_against(run, settings.plan(run, configs, {}), recompute)
     try:
-        plan = settings.plan(run, settings.last_config(run))
+        plan = settings.last_plan(run)
     except InputError as error:
         report = audit_against(run, None, recompute, of_other_code(run.jobs))
         report.notes.append(

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from doc2lora_lab.audit.runs import Job
 from doc2lora_lab.audit.store import StoreCheck, folder_of
 from doc2lora_lab.corpora.bucket_index import read_digests
 from doc2lora_lab.runner.checksums import located
 from doc2lora_lab.runner.kept_config import differences
+from doc2lora_lab.runner.runs import Job
 from doc2lora_lab.runner.status import State
 from doc2lora_lab.stages.keys.embeddings import Embedding
 from doc2lora_lab.stages.models import tolerance_of

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, validate_call
 
-from doc2lora_lab.audit.runs import Job
 from doc2lora_lab.audit.store import entries_of, folder_of
 from doc2lora_lab.runner.checksums import located
+from doc2lora_lab.runner.runs import Job
 from doc2lora_lab.runner.status import CODE_CHANGED
 from doc2lora_lab.runner.step import resolve
 from doc2lora_lab.store.artefacts import Artefact

@@ -13,7 +13,7 @@ from statistics import NormalDist
 from typing import Any
 
 from doc2lora_lab.audit import settings as planning
-from doc2lora_lab.audit.runs import Run, opened
+from doc2lora_lab.audit.opening import opened
 from doc2lora_lab.audit.unpacking import unpack
 from doc2lora_lab.errors import InputError, first_line
 from doc2lora_lab.report.outline import TABLES
@@ -21,6 +21,7 @@ from doc2lora_lab.runner import bundled
 from doc2lora_lab.runner.checksums import cached_checksum
 from doc2lora_lab.runner.kept_config import differences, freeze_config
 from doc2lora_lab.runner.layout import RESULTS
+from doc2lora_lab.runner.runs import Run
 from doc2lora_lab.runner.status import State, changes
 from doc2lora_lab.settings.loading import BEFORE_BUNDLES_NAMED_THEM, load_settings
 from doc2lora_lab.settings.protocols import merge
@@ -145,7 +146,7 @@ def _why_outdated(run: Run, config: Path) -> dict[str, str]:
     """By summary. Unlike the audit, this reads nothing of the store, and minds no missing file."""
     summarising = [job for job in run.jobs if bundled.SUMMARIES in map(run.section, job.outputs)]
     try:
-        plan = planning.plan(run, planning.Config([config], {}))
+        plan = planning.plan(run, [config], {})
     except InputError as error:
         plan, unplanned = {}, f"its settings and code cannot be checked ({first_line(error)})"
     else:

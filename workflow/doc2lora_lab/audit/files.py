@@ -5,13 +5,13 @@ from pathlib import Path
 
 from doc2lora_lab.audit.reading import in_parallel, size_of
 from doc2lora_lab.audit.report import Item
-from doc2lora_lab.audit.runs import Job, Run
 from doc2lora_lab.audit.settings import Plan
 from doc2lora_lab.models.hub import cached_revision
 from doc2lora_lab.runner import bundled
 from doc2lora_lab.runner.checksums import checksum, condensed, files_in, located
 from doc2lora_lab.runner.kept_config import KEPT_CONFIG, KEPT_PRECISIONS, KEPT_REVISIONS
 from doc2lora_lab.runner.provenance import RECORDS
+from doc2lora_lab.runner.runs import Job, Run
 from doc2lora_lab.runner.status import State, changes
 from doc2lora_lab.store.files import read_json
 

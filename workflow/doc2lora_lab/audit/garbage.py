@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from doc2lora_lab.audit.reading import size_of
-from doc2lora_lab.audit.runs import Job, Run
 from doc2lora_lab.audit.settings import read_kept, written_stamps
 from doc2lora_lab.audit.store import KEY, UNFINISHED, folder_of, points_behind
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.runner import run_lock
 from doc2lora_lab.runner.layout import DOWNLOADS, RESULTS, STORE
 from doc2lora_lab.runner.provenance import FORMAT, runs_in, unfinished_jobs
+from doc2lora_lab.runner.runs import Job, Run
 from doc2lora_lab.scheduling.activity import read_activity
 from doc2lora_lab.store import leases
 from doc2lora_lab.store.artefacts import MANIFEST, UNREADABLE, Artefact

@@ -1,123 +1,25 @@
-"""A run as its job records tell it: which job made each file, and from what."""
+"""Finds a run and enters its working directory, also if the run is a copy under another name."""
 
 import contextlib
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from doc2lora_lab.audit.copies import as_original
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.models.revisions import holding
-from doc2lora_lab.runner.checksums import Contents, condensed
 from doc2lora_lab.runner.kept_config import KEPT_CONFIG, kept_commits, recorded_commits
 from doc2lora_lab.runner.layout import RESULTS
-from doc2lora_lab.runner.provenance import RECORDS, files_written, read_record, runs_in
+from doc2lora_lab.runner.provenance import (
+    RECORDS,
+    read_record,
+    record_files,
+    runs_in,
+)
+from doc2lora_lab.runner.runs import PRODUCTS, Run
 from doc2lora_lab.store.artefacts import DamageError
-from doc2lora_lab.store.files import sha256_of
-from doc2lora_lab.store.receipts import read_receipt
 
-REPORT = "report"
-PRODUCTS = ("tables", "figures", REPORT)
-"""The folders of what people read."""
 _OWN_FOLDERS = (*PRODUCTS, "corpora", "models", "embeddings", "scores", "summaries")
-
-
-@dataclass(eq=False)
-class Job:
-    path: Path
-    record: dict[str, Any]
-    outputs: dict[str, Contents]
-    """Without those that a later job has written again."""
-
-    @property
-    def step(self) -> str:
-        return self.record["step"]
-
-    @property
-    def inputs(self) -> dict[str, str]:
-        return self.record["inputs"]
-
-    def named(self, name: str) -> list[str]:
-        return self.record["files"].get(name, [])
-
-    def files(self) -> dict[Path, str]:
-        return files_written(self.outputs)
-
-    def intact(self, name: str) -> Path | None:
-        """A small named output, if it is as the job left it."""
-        for output in self.named(name):
-            if Path(output).is_file() and sha256_of(Path(output)) == self.outputs.get(output):
-                return Path(output)
-        return None
-
-    @cached_property
-    def receipt(self) -> dict[str, Any]:
-        """The `artefacts` and `journals` of the store that it used."""
-        path = self.intact("receipt")
-        return {"artefacts": [], "journals": []} | (read_receipt(path) if path else {})
-
-
-class Run:
-    """Its paths start at the working directory, which must be the current one."""
-
-    def __init__(self, folder: Path, copy: Path | None = None) -> None:
-        """`copy` is where it really lies, if `folder` is only a link to there."""
-        self.folder, self.copy = folder, copy
-        self.unreadable: list[Path] = []
-        self.jobs: list[Job] = []
-        self.makers: dict[str, Job] = {}
-        self._readers: dict[str, list[Job]] = defaultdict(list)
-        records = dict(self._records())
-        for path in sorted(records, key=lambda path: -records[path]["finished"]):
-            own = {k: v for k, v in records[path]["outputs"].items() if k not in self.makers}
-            if own:
-                self.jobs.insert(0, job := Job(path, records[path], own))
-                self.makers |= dict.fromkeys(own, job)
-                for name in job.inputs:
-                    self._readers[name].append(job)
-
-    def holds(self, path: str | Path) -> bool:
-        return Path(path).is_relative_to(self.folder)
-
-    def section(self, path: str | Path) -> str:
-        """The first part of a path inside the run, such as `tables`."""
-        return Path(path).relative_to(self.folder).parts[0] if self.holds(path) else ""
-
-    def products(self, jobs: Iterable[Job]) -> list[str]:
-        """The names of the tables and figures that these jobs made."""
-        made = (path for job in jobs for path in job.outputs if self.section(path) in PRODUCTS)
-        return sorted({REPORT if self.section(p) == REPORT else Path(p).stem for p in made})
-
-    def readers(self, path: str) -> list[Job]:
-        return self._readers.get(path, [])
-
-    def remade_inputs(self, job: Job) -> list[str]:
-        """Those that their makers have since made again, differently."""
-        made = {n: self.makers[n].outputs[n] for n in job.inputs if n in self.makers}
-        return [name for name, now in made.items() if condensed(now) != job.inputs[name]]
-
-    def downstream(self, jobs: Iterable[Job]) -> set[Job]:
-        """These jobs and all that rest on them."""
-        return _closure(jobs, lambda job: (r for path in job.outputs for r in self.readers(path)))
-
-    def upstream(self, jobs: Iterable[Job]) -> set[Job]:
-        """These jobs and all that they rest on."""
-        return _closure(jobs, lambda job: filter(None, map(self.makers.get, job.inputs)))
-
-    def beside(self) -> list["Run"]:
-        """The other runs that share its store."""
-        return [Run(folder) for folder in runs_in(Path(RESULTS)) if folder != self.folder]
-
-    def _records(self) -> Iterator[tuple[Path, dict[str, Any]]]:
-        for path in sorted((self.folder / RECORDS).glob("[!.]*.json")):
-            if record := read_record(path):
-                yield path, record
-            else:
-                self.unreadable.append(path)
 
 
 @contextlib.contextmanager
@@ -134,7 +36,7 @@ def opened(given: Path | None) -> Iterator[Run]:
     is_workdir = home.samefile(".") or (home / ".snakemake").is_dir()
     is_copy = folder.parts[-2:] != (RESULTS, name) or not (is_workdir and os.access(home, os.W_OK))
     with (
-        as_original(folder, name) if is_copy else contextlib.nullcontext(home) as workdir,
+        _as_original(folder, name) if is_copy else contextlib.nullcontext(home) as workdir,
         contextlib.chdir(workdir),
     ):
         run = Run(Path(RESULTS, name), folder if is_copy else None)
@@ -149,7 +51,7 @@ def opened(given: Path | None) -> Iterator[Run]:
 
 def _recorded_name(folder: Path) -> str:
     """The run's name when its jobs ran. Only downloads and scans are written outside its folder."""
-    for record in filter(None, map(read_record, sorted((folder / RECORDS).glob("[!.]*.json")))):
+    for record in filter(None, map(read_record, record_files(folder))):
         for parts in (Path(output).parts for output in record["outputs"]):
             if len(parts) > 3 and parts[0] == RESULTS and parts[2] in _OWN_FOLDERS:
                 return parts[1]
@@ -160,10 +62,28 @@ def _last_started(folder: Path) -> float:
     return (folder / KEPT_CONFIG).stat().st_mtime if (folder / KEPT_CONFIG).exists() else 0
 
 
-def _closure(jobs: Iterable[Job], neighbours: Callable[[Job], Iterable[Job]]) -> set[Job]:
-    found, pending = set(), list(jobs)
-    while pending:
-        if (job := pending.pop()) not in found:
-            found.add(job)
-            pending += neighbours(job)
-    return found
+@contextlib.contextmanager
+def _as_original(run: Path, name: str) -> Iterator[Path]:
+    """A working directory of links, in which `run` is `results/NAME`, as its records expect.
+
+    Nothing is written to the copy. Raw files are sought beside it, then in the current directory.
+    """
+    home = run.parents[1]
+    with tempfile.TemporaryDirectory(prefix="doc2lora-lab-") as temporary:
+        view = Path(temporary, *home.parts[1:])
+        (view / RESULTS).mkdir(parents=True)
+        (view / ".snakemake").mkdir()
+        (view / RESULTS / name).symlink_to(run)
+        _link_all(run.parent, view / RESULTS, but=run)
+        # A config may name files above the working directory.
+        for real, linked in zip([home, *home.parents], [view, *view.parents], strict=False):
+            _link_all(real, linked)
+        _link_all(Path.cwd(), view)
+        yield view
+
+
+def _link_all(folder: Path, links: Path, but: Path | None = None) -> None:
+    with contextlib.suppress(PermissionError):
+        for path in folder.iterdir():
+            if path != but and not os.path.lexists(links / path.name):
+                (links / path.name).symlink_to(path)

@@ -10,7 +10,6 @@ from doc2lora_lab.audit.auditing import audit
 from doc2lora_lab.audit.files import INPUTS
 from doc2lora_lab.audit.quotes import quoted_passages, without_quotes
 from doc2lora_lab.audit.report import Report
-from doc2lora_lab.audit.runs import PRODUCTS, Job, Run
 from doc2lora_lab.audit.settings import read_kept
 from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.errors import InputError
@@ -23,6 +22,7 @@ from doc2lora_lab.runner.bundled import (
     shareable,
     without_folders,
 )
+from doc2lora_lab.runner.runs import PRODUCTS, Job, Run
 from doc2lora_lab.runner.status import State
 from doc2lora_lab.settings.loading import BEFORE_BUNDLES_NAMED_THEM, load_settings
 from doc2lora_lab.settings.protocols import merge

@@ -4,12 +4,12 @@ import shutil
 from pathlib import Path
 
 from doc2lora_lab.audit.report import Report
-from doc2lora_lab.audit.runs import Run
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.runner.bundled import MANIFEST
 from doc2lora_lab.runner.checksums import CACHE
 from doc2lora_lab.runner.layout import RESULTS, STORE
 from doc2lora_lab.runner.provenance import mark_unfinished
+from doc2lora_lab.runner.runs import Run
 from doc2lora_lab.store.files import atomic
 from doc2lora_lab.store.journals import Journal
 from doc2lora_lab.store.rechecks import new_place_aside

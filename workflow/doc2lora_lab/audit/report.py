@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from doc2lora_lab.audit.runs import Job
+from doc2lora_lab.runner.runs import Job
 from doc2lora_lab.runner.status import State
 
 FORMAT = 1

@@ -1,13 +1,13 @@
 """What a run was last started with, and the jobs that its config has now."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from doc2lora_lab.audit.runs import Run
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.resources import workflow_root
 from doc2lora_lab.runner import kept_config
+from doc2lora_lab.runner.runs import Run
 from doc2lora_lab.runner.stamps import PlannedJob
 from doc2lora_lab.scheduling.snakemake_internals import planned_steps
 from doc2lora_lab.store.artefacts import UNREADABLE, read_versioned
@@ -15,11 +15,6 @@ from doc2lora_lab.store.files import read_json
 
 Plan = dict[Path, PlannedJob]
 """By the paths of their records."""
-
-
-class Config(NamedTuple):
-    files: Sequence[Path]
-    overrides: dict[str, Any]
 
 
 def read_kept(run: Run) -> dict[str, Any]:
@@ -30,8 +25,8 @@ def read_kept(run: Run) -> dict[str, Any]:
         raise InputError(f"{path} is missing or damaged.") from None
 
 
-def last_config(run: Run) -> Config:
-    """The files that the run was last started with, as they are now."""
+def last_plan(run: Run) -> Plan:
+    """By the config files that the run was last started with, as they are now."""
     kept, packaged = read_kept(run), workflow_root() / "config"
     files = [
         Path(name) if Path(name).is_file() else packaged / f"{name}.yaml" for name in kept["files"]
@@ -39,11 +34,11 @@ def last_config(run: Run) -> Config:
     for name, path in zip(kept["files"], files, strict=True):
         if not path.is_file():
             raise InputError(f"Its config file {name} is gone.")
-    return Config(files, kept["overrides"])
+    return plan(run, files, kept["overrides"])
 
 
-def plan(run: Run, config: Config) -> Plan:
-    jobs = planned_steps(*config)
+def plan(run: Run, files: Sequence[Path], overrides: Mapping[str, Any]) -> Plan:
+    jobs = planned_steps(files, overrides)
     if other := next((job.outputs[0] for job in jobs if not run.holds(job.outputs[0])), None):
         raise InputError(f"The config is that of {Path(*Path(other).parts[:2])}, not {run.folder}.")
     return {job.record_path(run.folder): job for job in jobs}

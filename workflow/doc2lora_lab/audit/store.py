@@ -9,8 +9,8 @@ from doc2lora_lab.audit.artefacts import Checked, check_artefact
 from doc2lora_lab.audit.files import stray
 from doc2lora_lab.audit.reading import in_parallel, size_of
 from doc2lora_lab.audit.report import Item
-from doc2lora_lab.audit.runs import Job, Run
 from doc2lora_lab.runner.layout import STORE
+from doc2lora_lab.runner.runs import Job, Run
 from doc2lora_lab.runner.status import State
 from doc2lora_lab.store.artefacts import MANIFEST
 from doc2lora_lab.store.earlier_keys import without_precision

@@ -13,7 +13,6 @@ from typing import Any
 
 import yaml
 
-from doc2lora_lab.audit.runs import REPORT
 from doc2lora_lab.errors import InputError, first_line
 from doc2lora_lab.experiments.retrieval.results import ESTIMATES
 from doc2lora_lab.report.outline import TARGETS
@@ -29,6 +28,7 @@ from doc2lora_lab.runner.bundled import (
 from doc2lora_lab.runner.checksums import contents
 from doc2lora_lab.runner.layout import RESULTS
 from doc2lora_lab.runner.provenance import record_path, write_record
+from doc2lora_lab.runner.runs import REPORT
 from doc2lora_lab.settings.loading import load_settings
 from doc2lora_lab.store.files import read_json, sha256_of, write_json, write_text
 

@@ -46,7 +46,7 @@ def audit(
     column: Annotated[str | None, typer.Option(help="That cell's column.")] = None,
 ) -> None:
     """Check a run's caches, inputs and tables. The exit status is 1 if anything is wrong."""
-    from doc2lora_lab.audit.runs import opened
+    from doc2lora_lab.audit.opening import opened
 
     configs = config_files(config)
     cell = None if row is None or column is None else (row, column)

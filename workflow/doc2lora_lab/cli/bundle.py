@@ -27,7 +27,7 @@ def pack(
 ) -> None:
     """Audit a run, and pack its scores, decodes and verdicts without the corpora's texts."""
     from doc2lora_lab.audit import packing
-    from doc2lora_lab.audit.runs import opened
+    from doc2lora_lab.audit.opening import opened
 
     here = Path.cwd()
     with opened(run_dir) as run:

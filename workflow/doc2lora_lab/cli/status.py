@@ -57,7 +57,7 @@ def _lines(name: str, activity: "Activity | None", started_in: Path) -> Iterator
     from doc2lora_lab.cli.display import failure_cause
     from doc2lora_lab.runner import run_lock
     from doc2lora_lab.runner.layout import RESULTS
-    from doc2lora_lab.runner.provenance import RECORDS
+    from doc2lora_lab.runner.provenance import record_files
     from doc2lora_lab.scheduling import slurm
     from doc2lora_lab.scheduling.activity import controller_log, slurm_jobs_left
 
@@ -77,7 +77,7 @@ def _lines(name: str, activity: "Activity | None", started_in: Path) -> Iterator
         number, (state, detail) = controller
         yield f"The controller of {name} is SLURM job {number}: {state.lower()} ({detail})."
     if not activity:
-        if finished := len(list(Path(RESULTS, name, RECORDS).glob("[!.]*.json"))):
+        if finished := len(record_files(Path(RESULTS, name))):
             yield f"The run {name} has {finished:,} finished jobs from another folder or command."
             yield "`doc2lora-lab audit` says whether they are current."
         return

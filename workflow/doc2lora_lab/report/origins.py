@@ -14,7 +14,7 @@ from doc2lora_lab.report.contents import Lineage, ModelUsed, Origins
 from doc2lora_lab.report.mixtures import mixed_pairs
 from doc2lora_lab.runner.bundled import shareable, without_folders
 from doc2lora_lab.runner.checksums import portable
-from doc2lora_lab.runner.provenance import RECORDS, read_record
+from doc2lora_lab.runner.runs import Job, Run
 from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.stages import models
 from doc2lora_lab.stats.summary import Summary
@@ -80,7 +80,7 @@ def describe_run(
     own = Origins(
         name=name, protocol=protocol, corpora=corpora, models=used, versions=versions, config=config
     )
-    lineages = _lineages(origins.parents[1], summaries)
+    lineages = _lineages(Run(Path(portable(origins.parents[1]))), summaries)
     write_json(
         origins, {"format": FORMAT, **own, "from_archive": from_archive, "lineages": lineages}
     )
@@ -98,28 +98,19 @@ def list_titles(selection: Path, titles: Path) -> None:
     write_json(titles, {"format": FORMAT, "titles": Selection.read(selection).titles()})
 
 
-def _lineages(run: Path, summaries: list[Path]) -> dict[str, Lineage]:
+def _lineages(run: Run, summaries: list[Path]) -> dict[str, Lineage]:
     """The records are no inputs either. If one of their jobs is repeated, so is this one."""
-    records = filter(None, map(read_record, (run / RECORDS).glob("[!.]*.json")))
-    jobs = sorted(records, key=lambda job: job["finished"])
-    makers = {path: number for number, job in enumerate(jobs) for path in job["outputs"]}
+    behind = cache(lambda job: run.upstream([job]) - {job})
 
-    @cache
-    def behind(number: int) -> set[int]:
-        direct = {makers[path] for path in jobs[number]["inputs"] if path in makers}
-        return direct.union(*map(behind, direct))
-
-    def lineage(number: int) -> Lineage:
-        folder, inputs = portable(run), map(Path, jobs[number]["inputs"])
+    def lineage(job: Job) -> Lineage:
         # A job has more behind it than any that it rests on, whenever they ran.
-        earlier = sorted((len(behind(each)), jobs[each]["step"]) for each in behind(number))
-        return Lineage(
-            step=jobs[number]["step"],
-            inputs=[p.relative_to(folder).as_posix() for p in inputs if p.is_relative_to(folder)],
-            earlier=Counter(step for _, step in earlier),
-        )
+        earlier = sorted((len(behind(each)), each.step) for each in behind(job))
+        inputs = [Path(p).relative_to(run.folder).as_posix() for p in job.inputs if run.holds(p)]
+        return Lineage(step=job.step, inputs=inputs, earlier=Counter(step for _, step in earlier))
 
-    return {p.stem: lineage(makers[portable(p)]) for p in summaries if portable(p) in makers}
+    return {
+        path.stem: lineage(job) for path in summaries if (job := run.makers.get(portable(path)))
+    }
 
 
 def _revisions(entry: Entry) -> dict[str, str]:

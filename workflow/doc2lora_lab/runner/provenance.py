@@ -99,6 +99,10 @@ def runs_in(results: Path) -> list[Path]:
     return sorted(records.parent for records in results.glob(f"*/{RECORDS}"))
 
 
+def record_files(run: Path) -> list[Path]:
+    return sorted((run / RECORDS).glob("[!.]*.json"))
+
+
 def record_path(run: Path, outputs: Iterable[Path]) -> Path:
     return run / RECORDS / f"{digest_of(list(map(portable, outputs)))[:16]}.json"
 

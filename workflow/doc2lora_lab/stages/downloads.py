@@ -6,7 +6,7 @@ from doc2lora_lab.corpora.sources.download import download
 from doc2lora_lab.corpora.sources.wheels import WHEELS, download_wheel
 from doc2lora_lab.runner.checksums import cached_checksum
 from doc2lora_lab.runner.layout import DOWNLOADS
-from doc2lora_lab.runner.shared_files import keep_checksum, set_aside_if_changed
+from doc2lora_lab.stages.shared_files import keep_checksum, set_aside_if_changed
 from doc2lora_lab.store.files import read_json, write_json
 
 

@@ -21,7 +21,7 @@ from doc2lora_lab.corpora.openalex.works import INDEX, WORKS
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.progress import Progress, say
 from doc2lora_lab.runner.layout import STORE
-from doc2lora_lab.runner.shared_files import keep_checksum, set_aside_if_changed
+from doc2lora_lab.stages.shared_files import keep_checksum, set_aside_if_changed
 from doc2lora_lab.store.agreement import spread
 from doc2lora_lab.store.code import code_digest
 from doc2lora_lab.store.files import atomic, write_text

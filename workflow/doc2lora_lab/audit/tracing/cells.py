@@ -7,10 +7,10 @@ from typing import Any
 import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
-from doc2lora_lab.audit.runs import Job, Run
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.experiments.retrieval.suite import Suite
 from doc2lora_lab.runner.bundled import FOLDERS, SUMMARIES
+from doc2lora_lab.runner.runs import Job, Run
 from doc2lora_lab.stats.summary import Cell, Summary
 
 _LISTED = 20

@@ -6,13 +6,13 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 
-from doc2lora_lab.audit.runs import Job, Run
 from doc2lora_lab.audit.store import entries_of, folder_of
 from doc2lora_lab.audit.tracing.cells import described, find_cell, scores_behind
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.runner.checksums import condensed
 from doc2lora_lab.runner.kept_config import leaves
 from doc2lora_lab.runner.layout import DOWNLOADS
+from doc2lora_lab.runner.runs import Job, Run
 from doc2lora_lab.settings.base import nearest
 from doc2lora_lab.store.files import read_json
 
