@@ -128,6 +128,6 @@ from doc2lora_lab.paper.jobs import PaperJobs
 from doc2lora_lab.settings.loading import load_settings
 settings = load_settings(yaml.safe_load(open("config/paper.yaml")))
 setup = PaperJobs(settings).comparison()["setup"]
-print(len(TASKS), len(RetrievalJobs(settings).suite.benchmarks()), setup.has("benchmarks"))
+print(len(TASKS), len(RetrievalJobs(settings).suite.benchmarks()), "benchmarks" in setup.labels)
 """
     assert in_copy(extended, "-c", script).split() == ["5", "14", "True"]

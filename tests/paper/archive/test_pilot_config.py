@@ -33,7 +33,7 @@ def test_its_disambiguation_rows_and_its_decodes_are_compared():
 
 def test_with_the_hosted_models_it_asks_all_that_the_paper_asks():
     hosted = read_configs([PAPER.with_name(f"{name}.yaml") for name in ("pilot", "hosted")])
-    assert setup_of(hosted).has("judges") and setup_of(hosted).has("method.keyllm")
+    assert not setup_of(hosted).lacks(["judges", "method.keyllm"])
     ours, theirs = load_settings(hosted), paper_settings()
     for method in ("icae", "in_context", "keyllm", "vec2text"):
         assert LabelingJobs(ours).builders[method] == LabelingJobs(theirs).builders[method]

@@ -8,11 +8,11 @@ from statistics import NormalDist
 
 from doc2lora_lab.paper.setup import Setup, in_the_paper
 from doc2lora_lab.paper.values import CREDIT, Value, updated, values
-from doc2lora_lab.stats.summary import Cell, Summary
+from doc2lora_lab.stats.summary import NOT_RUN, Cell, Summary
 
 STATUS, STANDARD_ERRORS = "Status", "Difference in SE"
 AGREES, DRIFT, NO_ERROR = "agrees", "drift", "no standard error"
-ANALOGUE, NOT_COMPARABLE, NOT_RUN = "analogue", "not comparable", "not run"
+ANALOGUE, NOT_COMPARABLE = "analogue", "not comparable"
 
 _FALSE_ALARMS = 0.05
 """The most that chance should flag any value of a faithful run."""

@@ -18,19 +18,14 @@ def sized(setup: Setup, corpora: Summary) -> Setup:
         setup = replace(setup, stand_ins=stand_ins)
     ours = {(cell.row, cell.column): cell.value for cell in corpora.cells}
     sizes = {line["corpus"]: line for line in reversed(values.read("corpora"))}
-    labels, foreign = dict(setup.labels), list(setup.foreign)
     for key in reversed(sizes):
-        if (label := labels.get(f"corpus.{key}")) in corpora.corpora:
-            size, theirs = (
-                ours.get((str(label), sizes[key]["count"])) or 0,
-                int(sizes[key]["value"]),
-            )
+        if (label := setup.labels.get(role := f"corpus.{key}", "")) in corpora.corpora:
+            size, theirs = ours.get((label, sizes[key]["count"])) or 0, int(sizes[key]["value"])
             if not theirs / _SIZE_FACTOR <= size <= theirs * _SIZE_FACTOR:
-                del labels[f"corpus.{key}"]
-                for role in setup.resting_on.get(f"corpus.{key}", ()):
-                    labels.pop(role, None)
-                foreign.append(f"{label} at a size of {size:,.0f} instead of {theirs:,}")
-    return replace(setup, labels=labels, foreign=tuple(foreign))
+                other = f"{label} at a size of {size:,.0f} instead of {theirs:,}"
+                setup = setup.without(role, *setup.resting_on.get(role, ()))
+                setup = replace(setup, foreign=(*setup.foreign, other))
+    return setup
 
 
 def differences(setup: Setup, corpora: Summary) -> Summary:

@@ -13,7 +13,7 @@ from doc2lora_lab.experiments.shared.nodes import round_robin
 from doc2lora_lab.experiments.shared.nodes.panel import Panel
 from doc2lora_lab.experiments.shared.nodes.scores import read_verdicts
 from doc2lora_lab.experiments.shared.scores import read_scores
-from doc2lora_lab.paper import values
+from doc2lora_lab.paper import rescoring, values
 from doc2lora_lab.stages.generations import write_table
 from doc2lora_lab.stats.bootstrap import Estimate
 from doc2lora_lab.stats.summary import Cell, Summary
@@ -51,7 +51,7 @@ def summarise(context: TableContext, data: str, scores: list[Path], summary: Pat
 def table(context: TableContext, decisions: pd.DataFrame) -> Summary:
     cells, notes = [], []
     if len(decisions):
-        published = _panel_rates()
+        published = rescoring.judge_rates().drop("reference").drop("reference", level="b")
         rates = {(a,): rate for a, rate in published.groupby("a").mean().items()} | dict(published)
         ranked = sorted(published.index.unique("a"), key=lambda method: -rates[method,])
         rows: dict[tuple[str, ...], str] = {
@@ -75,18 +75,3 @@ def table(context: TableContext, decisions: pd.DataFrame) -> Summary:
         notes.append("BERTopic is left out of all rates, as its labels were not saved.")
         notes.append(f"{values.CREDIT} The labels and the panel's counts are the draft's.")
     return context.summary("The PACS round robin", _CAPTION, cells, "Rate of", [decisions], notes)
-
-
-def _panel_rates() -> pd.Series:
-    """By `a` and `b`, from the authors' counts."""
-    counts = [row for row in values.read("judge_counts") if row["a"] != "reference"]
-    totals = (
-        (
-            round_robin.METHODS,
-            row["a"],
-            row["b"],
-            *(int(row[n]) for n in ("wins", "losses", "ties")),
-        )
-        for row in counts
-    )
-    return round_robin.head_to_head(round_robin.from_totals(totals))["rate"]

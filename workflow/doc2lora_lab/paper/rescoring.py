@@ -64,9 +64,7 @@ def lead(pacs: Hierarchy) -> Summary:
 
 
 def judges(pacs: Hierarchy) -> Summary:
-    counts = pd.DataFrame(values.read("judge_counts")).set_index(["a", "b"]).astype(int)
-    totals = ((round_robin.METHODS, *row) for row in counts.reset_index().itertuples(index=False))
-    rates = round_robin.head_to_head(round_robin.from_totals(totals))
+    counts, rates = _judge_counts(), judge_rates()
     pairs, ties = values.printed("head_to_head"), values.printed("against_reference")
     cells = []
     for (a, b), (wins, losses, tied) in counts.iterrows():
@@ -75,13 +73,13 @@ def judges(pacs: Hierarchy) -> Summary:
             wins, losses, rate = losses, wins, tied / (wins + losses + tied)
         else:
             row, value = f"{_names()[a]} against {_names()[b]}", pairs[_names()[a], _names()[b]]
-            rate = rates.at[(a, b), "rate"]
+            rate = rates[a, b]
         if value:
             outcomes = {"Wins": wins, "Losses": losses, "Ties": tied}
             cells += [Cell.count(row, column, count) for column, count in outcomes.items()]
             cells += [Cell(row, "Rate", rate, n=wins + losses + tied), *_beside(row, "rate", value)]
     row = "D2L's win rate, with the printed rate against BERTopic"
-    own = [*rates.loc["d2l", "rate"].drop("reference"), pairs["D2L", "BERTopic"].number]
+    own = [*rates["d2l"].drop("reference"), pairs["D2L", "BERTopic"].number]
     cells.append(Cell(row, "Rate", sum(own) / len(own)))
     cells += _beside(row, "rate", values.printed("table4")["D2L", "Win rate"])
     caption = (
@@ -92,6 +90,17 @@ def judges(pacs: Hierarchy) -> Summary:
     )
     title = "The paper's judge counts, rescored"
     return Summary(title, caption, cells, "Pair", notes=_NOTES, not_run=[_NO_BERTOPIC])
+
+
+def judge_rates() -> pd.Series:
+    """Of `a` against `b`, from the authors' counts. Either may be the reference."""
+    rows = _judge_counts().reset_index().itertuples(index=False)
+    totals = round_robin.from_totals((round_robin.METHODS, *row) for row in rows)
+    return round_robin.head_to_head(totals)["rate"]
+
+
+def _judge_counts() -> pd.DataFrame:
+    return pd.DataFrame(values.read("judge_counts")).set_index(["a", "b"]).astype(int)
 
 
 def _scored(pacs: Hierarchy) -> tuple[TableContext, pd.DataFrame]:

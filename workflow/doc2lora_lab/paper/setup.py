@@ -73,12 +73,13 @@ class Setup:
     def with_stand_ins(self) -> "Setup":
         return replace(self, labels=self.stand_ins | self.labels, stand_ins={})
 
-    def has(self, role: str) -> bool:
-        return role in self.labels
+    def without(self, *roles: str) -> "Setup":
+        labels = {role: label for role, label in self.labels.items() if role not in roles}
+        return replace(self, labels=labels)
 
     def lacks(self, roles: Iterable[str]) -> list[str]:
         """By their names in the paper."""
-        return list(dict.fromkeys(name_of(role) for role in roles if not self.has(role)))
+        return list(dict.fromkeys(name_of(role) for role in roles if role not in self.labels))
 
     def named(self, template: str) -> str:
         return _SLOT.sub(lambda slot: self.labels[slot[1]], template)

@@ -43,13 +43,10 @@ def compare_printed(
     summary: Path,
     printed: Sequence[Path] = (),
 ) -> None:
-    (setup, summaries), (final, gaps) = (
-        _as_run(setup, corpora, tables),
-        values.read_printed(printed),
-    )
-    gaps = (
-        gaps if printed else ["the run does not read the authors' tables; see `--config archive`"]
-    )
+    setup, summaries = _as_run(setup, corpora, tables)
+    final, gaps = values.read_printed(printed)
+    if not printed:
+        gaps = ["the run does not read the authors' tables; see `--config archive`"]
     reproduction.table(setup, final, summaries, gaps).write(summary)
 
 
@@ -109,27 +106,21 @@ def _as_run(setup: Setup, corpora: Path, tables: list[Path]) -> tuple[Setup, dic
     """The setup without what the run turned out to lack, and the tables by name."""
     summaries = {path.stem: Summary.read(path) for path in tables}
     setup = _as_judged(setup, (gap for each in summaries.values() for gap in each.not_run))
-    setup = _as_ranked(setup, summaries.get("table2"))
-    # A win rate depends on all the rivals.
+    # Ranks and win rates depend on all the rivals, whatever the config names.
+    if table2 := summaries.get("table2"):
+        ranked = sum(cell.row == "Mean rank" for cell in table2.cells)
+        if ranked not in (0, sum(row == "Mean rank" for row, _ in values.printed("table2"))):
+            setup = setup.without("columns")
     table4 = summaries.get("table4")
     if table4 and 0 < len(table4.rows) < len({row for row, _ in values.printed("table4")}):
-        setup = replace(setup, labels={r: n for r, n in setup.labels.items() if r != "field"})
-        setup = replace(setup, stand_ins={r: n for r, n in setup.stand_ins.items() if r != "field"})
+        stand_ins = {role: label for role, label in setup.stand_ins.items() if role != "field"}
+        setup = replace(setup.without("field"), stand_ins=stand_ins)
     return sized(setup, Summary.read(corpora)), summaries
-
-
-def _as_ranked(setup: Setup, table2: Summary | None) -> Setup:
-    """Ranks among fewer methods are not the paper's, whatever the config names."""
-    ranked = [cell for cell in table2.cells if cell.row == "Mean rank"] if table2 else []
-    if len(ranked) in (0, sum(row == "Mean rank" for row, _ in values.printed("table2"))):
-        return setup
-    return replace(setup, labels={r: label for r, label in setup.labels.items() if r != "columns"})
 
 
 def _as_judged(setup: Setup, not_run: Iterable[str]) -> Setup:
     """A panel that has lost a judge is not the paper's, whatever the config names."""
     if not any(gap.endswith(GONE) for gap in not_run):
         return setup
-    labels = {role: label for role, label in setup.labels.items() if role != "judges"}
     departures = tuple(dict.fromkeys([*setup.departures, "judges"]))
-    return replace(setup, labels=labels, departures=departures, whole=False)
+    return replace(setup.without("judges"), departures=departures, whole=False)

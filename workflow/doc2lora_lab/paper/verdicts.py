@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from doc2lora_lab.paper.setup import Setup
 from doc2lora_lab.stats.bootstrap import MIN_UNITS, Estimate
-from doc2lora_lab.stats.summary import Cell, Summary
+from doc2lora_lab.stats.summary import NOT_RUN, Cell, Summary
 
 SUPPORTED, CONTRADICTED = "supported", "contradicted"
-INCONCLUSIVE, UNINFORMATIVE, NOT_RUN = "inconclusive", "uninformative", "not run"
+INCONCLUSIVE, UNINFORMATIVE = "inconclusive", "uninformative"
+DECIDED = (SUPPORTED, CONTRADICTED, INCONCLUSIVE, UNINFORMATIVE)
 EVIDENCE = "evidence"
 
 _NOISE = 1e-9
@@ -166,10 +167,7 @@ def table(claims: list[Claim], setup: Setup) -> Summary:
             cells += [Cell(row, "Setup"), Cell(row, "Estimate")]
             gaps.setdefault(compared, []).append(row)
         cells += [Cell(row, "Rule", text=str(claim.region)), Cell(row, "Compared", text=compared)]
-    tally = ", ".join(
-        f"{verdicts.count(each)} {each}"
-        for each in (SUPPORTED, CONTRADICTED, INCONCLUSIVE, UNINFORMATIVE, NOT_RUN)
-    )
+    tally = ", ".join(f"{verdicts.count(each)} {each}" for each in (*DECIDED, NOT_RUN))
     caption = (
         f"{standing} Of {len(claims)} claims: {tally}. A claim is supported if its whole 95% "
         "interval meets the rule, contradicted if none of it does, and otherwise inconclusive. "

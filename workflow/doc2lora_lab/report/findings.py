@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from doc2lora_lab.paper import verdicts
+from doc2lora_lab.paper.verdicts import DECIDED
 from doc2lora_lab.rendering.tables import decimal
 from doc2lora_lab.stats.summary import Cell, Summary
 
@@ -52,12 +52,6 @@ def _mixing(cells: list[Cell]) -> Iterator[str]:
 
 def _claims(cells: list[Cell]) -> Iterator[str]:
     counts = Counter(cell.text for cell in cells if cell.column == "Verdict")
-    decided = [
-        verdicts.SUPPORTED,
-        verdicts.CONTRADICTED,
-        verdicts.INCONCLUSIVE,
-        verdicts.UNINFORMATIVE,
-    ]
-    if checked := sum(counts[verdict] for verdict in decided):
-        tally = ", ".join(f"{counts[v]} {v}" for v in decided if counts[v])
+    if checked := sum(counts[verdict] for verdict in DECIDED):
+        tally = ", ".join(f"{counts[v]} {v}" for v in DECIDED if counts[v])
         yield f"Of the paper's {counts.total()} claims, this run could check {checked}: {tally}."

@@ -1,7 +1,6 @@
 """Whether our code gives the authors' outputs: their labels, walks, curves and S2AND vectors."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ from doc2lora_lab.experiments.shared.nodes.overlap import BARE, fuzzy_overlap
 from doc2lora_lab.experiments.shared.pairs.sampling import FAR, NEAR
 from doc2lora_lab.experiments.shared.pairs.series import COPY_RATE, POSITION
 from doc2lora_lab.paper.archive import outputs
-from doc2lora_lab.paper.archive.files import Archive, UnusableFileError, vectors_file
+from doc2lora_lab.paper.archive.files import Archive, Gaps, UnusableFileError, vectors_file
 from doc2lora_lab.rendering.tables import decimal
 from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.stages.generations import write_table
@@ -46,8 +45,9 @@ def summarise(
         for method, (kind, label) in methods.items():
             if kind in kinds and len(own := rows[rows["method"] == method]):
                 table.models.append(own["model"].iloc[0])
-                with _costing(table, f"the authors' side of {label}"):
+                with (gaps := Gaps()).of(f"the authors' side of {label}"):
                     add(table, Archive(indexes), kind, label, own)
+                table.not_run += gaps.lines()
     table.write(summary)
 
 
@@ -80,7 +80,7 @@ def _add_curves(table: Summary, archive: Archive, kind: str, label: str, own: pd
         ]
         for heading, measure in {POSITION: "position", COPY_RATE: "copy_rate"}.items():
             row = f"{heading}, {stratum}, {label}"
-            with _costing(table, _THEIRS.format(row)):
+            with (gaps := Gaps()).of(_THEIRS.format(row)):
                 theirs = outputs.curve(archive, kind, measure, stratum).to_dict()
                 both = decodes.assign(theirs=[theirs.get(place, np.nan) for place in places])
                 both = both.dropna(subset="theirs")
@@ -92,6 +92,7 @@ def _add_curves(table: Summary, archive: Archive, kind: str, label: str, own: pd
                 if len(both):
                     apart = (both[measure] - both["theirs"]).abs().mean()
                     table.cells.append(Cell(row, "Apart", apart, n=len(both), show="value"))
+            table.not_run += gaps.lines()
 
 
 def _count(table: Summary, label: str, both: list[list[str]]) -> None:
@@ -102,14 +103,6 @@ def _count(table: Summary, label: str, both: list[list[str]]) -> None:
             f" {label} gives {same} of the {len(both)} letter for letter, with a mean fuzzy "
             f"overlap of {decimal(float(overlap))}."
         )
-
-
-@contextmanager
-def _costing(table: Summary, what: str) -> Iterator[None]:
-    try:
-        yield
-    except UnusableFileError as error:
-        table.not_run.append(f"{what} ({error.reason})")
 
 
 _TABLES = {

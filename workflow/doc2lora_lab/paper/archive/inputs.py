@@ -55,15 +55,6 @@ class _Corner(BaseModel):
     doi: str | None = None
 
 
-class _Ends(BaseModel):
-    A: _Corner
-    B: _Corner
-
-
-class _Corners(BaseModel):
-    corners: _Ends
-
-
 class _Midpoints(BaseModel):
     units: dict[str, object]
 
@@ -172,9 +163,8 @@ class _Reader:
 
     def _read_pair(self, stratum: str, number: int, name: str) -> None:
         with self._part(f"{chosen.PAIRS}.{stratum}.{number}"):
-            ends = self._archive.json(f"data/pair_axis/corners_pair{name}.json", _Corners).corners
-            keywords = {}
-            for side, corner in ends:
+            file, keywords = f"data/pair_axis/corners_pair{name}.json", {}
+            for side, corner in self._archive.json(file, outputs.Pair[_Corner]).corners:
                 # The parts of `{title}. {abstract}`, so that this template gives the lead again.
                 start = len(corner.name.rstrip(".")) if corner.lead.startswith(corner.name) else 0
                 title, _, abstract = corner.lead[start:].partition(". ")

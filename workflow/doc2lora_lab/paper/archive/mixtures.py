@@ -5,7 +5,7 @@ the paper prints in Table 1 go into a table of scores.
 """
 
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import pandas as pd
 from pydantic import BaseModel, Field
@@ -25,7 +25,6 @@ _RESULTS = "data/pair_axis/results"
 _EXAMPLE = "CSML_00"
 _MOST_PAIRS = 100
 _UNIT = ["method", "stratum", "pair", "weight_b"]
-_T = TypeVar("_T")
 
 
 class _Paper(BaseModel):
@@ -35,15 +34,6 @@ class _Paper(BaseModel):
 class _Named(BaseModel):
     name: str
     doi: str | None = None
-
-
-class _Ends(BaseModel, Generic[_T]):
-    A: _T
-    B: _T
-
-
-class _Pair(BaseModel, Generic[_T]):
-    corners: _Ends[_T]
 
 
 class _Decode(BaseModel):
@@ -105,7 +95,7 @@ def read_curves(
 
 def leads(archive: Archive, pair: str) -> tuple[str, str]:
     """The texts of papers A and B."""
-    ends = archive.json(f"data/pair_axis/corners_pair{pair}.json", _Pair[_Paper]).corners
+    ends = archive.json(f"data/pair_axis/corners_pair{pair}.json", outputs.Pair[_Paper]).corners
     return ends.A.lead, ends.B.lead
 
 
@@ -148,9 +138,8 @@ def _example(
     with gaps.of("the printed weights"):
         weights = printed.example_weights(archive)
     with gaps.of("the papers' names"):
-        ends = archive.json(
-            f"{_RESULTS}/colorband_pair{_EXAMPLE}_pairaxis.json", _Pair[_Named]
-        ).corners
+        name = f"{_RESULTS}/colorband_pair{_EXAMPLE}_pairaxis.json"
+        ends = archive.json(name, outputs.Pair[_Named]).corners
         named = [
             f"{end}: {paper.name.rstrip('.')}{f' ({paper.doi})' if paper.doi else ''}."
             for end, paper in ends

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Generic, TypeVar
 
 import pandas as pd
 from pydantic import BaseModel
@@ -24,6 +25,7 @@ WALKS = {"d2l": "abstraction", "icae": "icae_abstraction", "vec2text": "vec2text
 CURVES = {"d2l": "doc2lora", "icae": "icae", "in_context": "incontext", "t2l": ""}
 _STRATA = {NEAR: "L1", FAR: "L5"}
 _CACHES = "data/pair_axis/results/pair_axis"
+_T = TypeVar("_T")
 
 
 class _Reconstruction(BaseModel):
@@ -42,6 +44,15 @@ class Walk(BaseModel):
 
 class _Line(BaseModel):
     pts: dict[str, dict[float, float | None]] = {}
+
+
+class _Ends(BaseModel, Generic[_T]):
+    A: _T
+    B: _T
+
+
+class Pair(BaseModel, Generic[_T]):
+    corners: _Ends[_T]
 
 
 def pair_name(stratum: str, number: int) -> str:
