@@ -1,4 +1,4 @@
-"""The audit of a run, from its parts."""
+"""The audit of a run: its jobs' files, then the store, then the embedding caches."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -59,7 +59,7 @@ def audit_against(
 
 
 def _leftovers(run: Run) -> set[Job]:
-    """Jobs that a later run has passed by, and on which no table or figure rests."""
+    """The jobs of earlier settings or inputs, unless a table or figure still rests on them."""
     written = settings.written_stamps(run)
 
     def is_passed_by(job: Job) -> bool:

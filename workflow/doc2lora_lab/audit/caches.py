@@ -1,4 +1,4 @@
-"""Embedding caches as wholes: the shards of one space on one corpus."""
+"""Checks that the shards of each cache, which is one space on one corpus, belong together."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ from doc2lora_lab.store.shards import IDS, VECTORS, distances
 
 _EMBED = "stages.embed.embed"
 _ROWS_MEASURED = 16
-"""Of each shard. A fault in the making shows in all rows, and a later one in the checksum."""
+"""A few rows of a shard suffice: a faulty model spoils all, and the checksum finds later damage."""
 _ROUNDING = 0.01
 
 
@@ -45,7 +45,7 @@ class Shard(NamedTuple):
 
 
 class Caches:
-    """Those of jobs with sound inputs and shards. What it finds goes onto the store's items."""
+    """Takes the jobs whose inputs and shards are undamaged, and flags the store's items."""
 
     def __init__(self, jobs: Iterable[Job], store: StoreCheck) -> None:
         self._store = store

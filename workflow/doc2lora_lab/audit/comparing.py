@@ -82,7 +82,7 @@ class Comparison:
 
 
 def change(before: Cell, after: Cell) -> Cell:
-    """Its 95% interval rests on the clustered errors, whichever the tables show."""
+    """The change with its 95% interval, which always uses the clustered errors."""
     if before.value is None or after.value is None:
         return Cell(after.row, after.column)
     gap, old, new = after.value - before.value, before.estimate(), after.estimate()
@@ -99,7 +99,7 @@ def change(before: Cell, after: Cell) -> Cell:
 
 
 def read_side(path: Path, only: Sequence[str] = ()) -> Side:
-    """A run's folder, or a bundle. A bundle's tables are built apart, so it stays as it is."""
+    """Reads a run's folder or a bundle. A bundle's tables are built in a temporary folder."""
     wanted = [table for table in TABLES if table in (only or TABLES)]
     if not path.exists():
         raise InputError(f"There is no run or bundle {path}.")
@@ -143,7 +143,7 @@ def _build(folder: Path, tables: Sequence[str], given: Path) -> None:
 
 
 def _why_outdated(run: Run, config: Path) -> dict[str, str]:
-    """By summary. Unlike the audit, this reads nothing of the store, and minds no missing file."""
+    """The reason for each outdated summary. The store and missing files are ignored."""
     summarising = [job for job in run.jobs if bundled.SUMMARIES in map(run.section, job.outputs)]
     try:
         plan = planning.plan(run, [config], {})

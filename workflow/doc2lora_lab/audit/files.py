@@ -30,7 +30,7 @@ _BOOKKEEPING = {
 def check_jobs(
     run: Run, jobs: Collection[Job], plan: Plan | None, stale: Mapping[Job, str]
 ) -> list[Item]:
-    """An item for each output and raw input. `stale` has what else is known against a job."""
+    """An item for each output and raw input. `stale` gives further reasons why jobs are stale."""
     outputs = {
         path: Item(path, group_of(run, path), size_of([path]), redo=[job])
         for job in jobs
@@ -41,7 +41,7 @@ def check_jobs(
     items = [*outputs.values(), *inputs.values()]
     sizes = {item.path: item.size for item in items if item.path.exists()}
     found = in_parallel("Checking files", checksum, sizes)
-    # A job's input counts as its maker left it, so that damage is held against the maker alone.
+    # Inputs are taken as their jobs wrote them, so a damaged file is reported only once.
     made = {Path(name): condensed(job.outputs[name]) for name, job in run.makers.items()}
 
     for job in jobs:

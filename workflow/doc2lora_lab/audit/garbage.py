@@ -28,7 +28,7 @@ from doc2lora_lab.store.journals import HEADER
 PAID, SET_ASIDE = "paid", "set-aside"
 """The groups that are deleted only if they are named."""
 _ANY_MODEL = "none"
-"""Stands for the model of what has none, such as g_θ."""
+"""Stands in as the model of an artefact that has none, such as g_θ."""
 _MAY_BE_PAID = ("verdicts", "generations")
 
 
@@ -42,7 +42,7 @@ class Unused(NamedTuple):
 
 
 def find_unused() -> list[Unused]:
-    # Before and after, since a run that ends meanwhile writes receipts that were not read.
+    # Asked again afterwards: a run that ends in between writes receipts that were not read.
     was_busy = _at_work()
     runs = [Run(folder) for folder in runs_in(Path(RESULTS))]
     dropped = [job for run in runs for job in _dropped_jobs(run)]
@@ -78,7 +78,7 @@ def find_unused() -> list[Unused]:
         found.append(Unused(path, what, _size(path), kept_for=busy))
     for path in Path(RESULTS, SET_ASIDE).glob("*"):
         found.append(Unused(path, "what was set aside", _size(path), SET_ASIDE))
-    # Receipts before what they name, in case the deletion is interrupted.
+    # Receipts go first, so that an interrupted deletion leaves none that names a missing result.
     return sorted(found, key=lambda item: (item.path.is_relative_to(STORE.root), item.path))
 
 
@@ -92,14 +92,14 @@ def delete(item: Unused) -> None:
 
 
 def _at_work() -> str:
-    """A job that is running may have found an artefact which it has yet to name in a receipt."""
+    """Why the store must be left alone, if it must. A running job has no receipt yet."""
     if name := next(filter(run_lock.is_at_work, run_lock.names()), None):
         return f"the run {name!r} is at work"
     return "a command is at work in the store" if leases.holders(STORE.locks) else ""
 
 
 def _dropped_jobs(run: Run) -> Iterator[Job]:
-    """Those that the config no longer has, unless a table or a job that it does have reads them."""
+    """The jobs that the config no longer has, unless a table or a remaining job rests on them."""
     # What is skipped is still in the config, and the next run may ask for it again.
     with suppress(InputError):
         if read_kept(run)["config"].get("skip"):
@@ -118,7 +118,7 @@ def _dropped_jobs(run: Run) -> Iterator[Job]:
 
 
 def _records() -> Iterator[tuple[Path, dict[str, Any]]]:
-    """Every receipt and model record, also those that no job record vouches for."""
+    """Every receipt and model record, even if no job record lists it."""
     others = {STORE.root, Path(DOWNLOADS), Path(RESULTS, SET_ASIDE)}
     for folder in set(Path(RESULTS).iterdir()) - others:
         for path in folder.rglob("*.json"):
@@ -163,12 +163,12 @@ def _identity(parts: dict[str, Any]) -> dict[str, Any]:
 
 
 def _model_of(parts: dict[str, Any]) -> str:
-    """Whatever its precision, which an earlier release's key may lack."""
+    """A digest of the model without its precision, which an earlier release's key may lack."""
     return digest_of(without_precision(_identity(parts))[0]) if _identity(parts) else _ANY_MODEL
 
 
 def _is_local(parts: dict[str, Any]) -> bool:
-    """Whether a model with files of its own made it."""
+    """Whether a local model made it, and not an endpoint that is paid."""
     return bool(_identity(parts).get("revisions"))
 
 

@@ -24,7 +24,7 @@ _OWN_FOLDERS = (*PRODUCTS, "corpora", "models", "embeddings", "scores", "summari
 
 @contextlib.contextmanager
 def opened(given: Path | None) -> Iterator[Run]:
-    """A run, from within its working directory. Given that directory or none, the latest run."""
+    """Opens a run inside its working directory. Given no run's folder, it takes the latest."""
     start = Path(os.path.abspath(given or "."))  # noqa: PTH100 (results/ is often a link)
     found = [start] if (start / RECORDS).is_dir() else runs_in(start) + runs_in(start / RESULTS)
     if not found:

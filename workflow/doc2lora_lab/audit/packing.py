@@ -54,7 +54,7 @@ def pack(run: Run, archive: Path, keep_quotes: bool = False) -> dict[str, Any]:
     manifest = {"format": FORMAT, "config": config, "builds": products, "files": files}
     manifest |= {"quotes_cut": True} if passages else {}
     with atomic(archive) as temporary, zipfile.ZipFile(temporary, "w") as bundle:
-        # Words are counted in whole decodes, so no summary is made again from cut ones.
+        # Summaries count the words of whole decodes, so they cannot be rebuilt from cut ones.
         for path in _chosen(run, behind, all_summaries=bool(passages)):
             name = path.relative_to(run.folder).as_posix()
             files[name] = _add(bundle, name, without_quotes(path, passages))
@@ -73,7 +73,7 @@ def _named(keys: Any, settings: Any) -> Any:
 
 
 def _require_sound(report: Report) -> None:
-    """Strays stay behind, and raw files may be gone: neither moves a number."""
+    """Stray files are not packed and deleted raw files change no number, so both are allowed."""
     for item in report.findings:
         if item.state != State.ORPHANED and (item.state, item.group) != (State.MISSING, INPUTS):
             raise InputError(

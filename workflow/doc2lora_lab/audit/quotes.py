@@ -18,7 +18,7 @@ _SOURCE_TEXT = {"titles"}
 
 
 def quoted_passages(generations: Iterable[Path], corpora: Iterable[Corpus]) -> Passages:
-    """Those that decodes repeat from the abstracts of the papers behind them."""
+    """The passages that decodes repeat from the abstracts of their papers."""
     decodes, papers = set[str](), set[str]()
     for table in map(pq.read_table, generations):
         if table.num_rows and {"raw", "members"} <= set(table.column_names):
@@ -34,7 +34,7 @@ def quoted_passages(generations: Iterable[Path], corpora: Iterable[Corpus]) -> P
 
 
 def without_quotes(path: Path, passages: Passages) -> bytes:
-    """The content of a table or a JSON file, which is unchanged if it has none."""
+    """The bytes of a table or a JSON file without the passages, unchanged if it quotes none."""
     if path.suffix == ".parquet" and (passages or _SOURCE_TEXT & set(pq.read_schema(path).names)):
         table = pq.ParquetFile(path).read()
         if not (kept := _table_without(table, passages)).equals(table):

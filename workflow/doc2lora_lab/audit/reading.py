@@ -16,7 +16,7 @@ _WORTH_REPORTING = 10**9
 
 
 def in_parallel(task: str, function: Callable[[T], R], sizes: dict[T, int]) -> dict[T, R]:
-    """The largest first, so that the threads finish together."""
+    """Starts with the largest files, so that the threads finish together."""
     order, results = sorted(sizes, key=lambda each: -sizes[each]), {}
     progress = Progress(f"{task}, bytes", total := sum(sizes.values()))
     pool = ThreadPoolExecutor(_THREADS)

@@ -21,7 +21,7 @@ class Item:
     state: State = State.OK
     detail: str = ""
     harmless: bool = False
-    """An orphan that the workflow itself left, and that a return to earlier settings would use."""
+    """Whether it is an orphan of the workflow's own, which earlier settings would use again."""
     set_aside: list[Path] = field(default_factory=list)
     redo: list[Job] = field(default_factory=list)
     """The jobs that a repair makes run again, with all that rest on them."""

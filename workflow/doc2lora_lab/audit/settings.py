@@ -14,7 +14,7 @@ from doc2lora_lab.store.artefacts import UNREADABLE, read_versioned
 from doc2lora_lab.store.files import read_json
 
 Plan = dict[Path, PlannedJob]
-"""By the paths of their records."""
+"""A config's jobs, by the paths of their records."""
 
 
 def read_kept(run: Run) -> dict[str, Any]:
@@ -45,7 +45,7 @@ def plan(run: Run, files: Sequence[Path], overrides: Mapping[str, Any]) -> Plan:
 
 
 def written_stamps(run: Run) -> dict[str, dict[str, Any]]:
-    """Those of the run's last start, by the names of their files. Empty if one is damaged."""
+    """The stamps of the run's last start, by file name. Empty if one is damaged."""
     try:
         return {path.name: read_json(path) for path in (run.folder / "stamps").glob("*.json")}
     except UNREADABLE:

@@ -36,7 +36,7 @@ def entries_of(job: Job) -> list[Entry]:
 
 
 class StoreCheck:
-    """`items` are by folder. `manifests` are those of the artefacts found sound."""
+    """Checks the store into `items`, by folder. `manifests` has those of undamaged artefacts."""
 
     def __init__(self, run: Run, jobs: Collection[Job]) -> None:
         self._claims: dict[Path, list[tuple[Job, Entry]]] = defaultdict(list)
@@ -104,7 +104,7 @@ class StoreCheck:
             if checksum_of(values, entry["entries"]) != entry["checksum"]
         ]
         files = list(dict.fromkeys(Path(line.rpartition(":")[0]) for line in damaged))
-        # Its next user writes a header that a repair has set aside.
+        # If a repair has set the header aside, the next job that uses the journal writes it.
         if (item.redo or (item.path / HEADER).exists()) and not journal.has_sound_header():
             item.state, item.detail = State.CORRUPT, "its header is missing or damaged"
             item.set_aside = [*files, item.path / HEADER]
@@ -123,7 +123,7 @@ class StoreCheck:
 
 
 def points_behind(used: Iterable[Path], parts: Mapping[Path, dict[str, Any]]) -> Iterator[Path]:
-    """No receipt names the stored sums of members. The generations made from them do."""
+    """The stored points behind the generations in use. No receipt names them."""
     wanted = {
         _point_of(own["model"], own["request"].get(role))
         for folder in used
@@ -136,7 +136,7 @@ def points_behind(used: Iterable[Path], parts: Mapping[Path, dict[str, Any]]) ->
 
 
 def _point_of(model: Mapping[str, Any], members: str | None) -> str:
-    """Whatever its precision, which an earlier release's key may lack."""
+    """A digest of the point without its precision, which an earlier release's key may lack."""
     return digest_of([without_precision(model)[0], members])
 
 

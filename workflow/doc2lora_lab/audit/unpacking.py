@@ -44,7 +44,7 @@ _DAMAGE_TOO = (json.JSONDecodeError, UnicodeDecodeError, RuntimeError)
 
 
 def unpack(archive: Path, workdir: Path) -> Path:
-    """The config file, relative to `workdir`, that builds from it. A failure leaves nothing."""
+    """Returns the bundle's config file, relative to `workdir`. A failure leaves nothing behind."""
     if not archive.is_file():
         raise InputError(f"There is no file {archive}.")
     try:
@@ -68,13 +68,13 @@ def unpack(archive: Path, workdir: Path) -> Path:
 
 
 def targets(run: Path) -> list[str]:
-    """Those that an unpacked bundle can build, or none if it can build them all."""
+    """The targets that an unpacked bundle can build. Empty if it can build them all."""
     builds = read_json(run / MANIFEST).get("builds", [])
     return [] if REPORT in builds else [name for name in TARGETS if name in builds]
 
 
 def _manifest(bundle: zipfile.ZipFile, archive: Path) -> dict[str, Any]:
-    """After every check that needs no unpacking. zipfile yields no more than a declared size."""
+    """Makes every check that needs no unpacking. zipfile reads no more than a declared size."""
     members = bundle.infolist()
     if (
         len(members) > MAX_FILES
@@ -85,7 +85,7 @@ def _manifest(bundle: zipfile.ZipFile, archive: Path) -> dict[str, Any]:
             f"{archive} is larger than any bundle: the limits are {MAX_FILES:,} files and "
             f"{MAX_BYTES / 1e9:g} GB unpacked."
         )
-    # zipfile does not bound what one read of the other methods expands to.
+    # With other methods of compression, one read could expand without limit.
     if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
         raise zipfile.BadZipFile("it is compressed in another way")
     with bundle.open(MANIFEST) as stream:

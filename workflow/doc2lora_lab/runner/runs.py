@@ -23,7 +23,7 @@ class Job:
     path: Path
     record: dict[str, Any]
     outputs: dict[str, Contents]
-    """Without those that a later job has written again."""
+    """The record's outputs, without those that a later job has written again."""
 
     @property
     def step(self) -> str:

@@ -36,7 +36,7 @@ class Job:
 
 @dataclass
 class Activity:
-    """Of the last command that had jobs to run."""
+    """What happened in the last command that had jobs to run."""
 
     host: str
     began: float
@@ -47,7 +47,7 @@ class Activity:
 
 
 def note(logger: Any, job: int, **changes: Any) -> None:
-    """For an executor, which knows things about a job that Snakemake's own events do not."""
+    """Lets the executor record what Snakemake's events lack, such as a job's SLURM id."""
     logger.info(f"Job {job}: {changes}", extra={_NOTE: {"job": job, **changes}})
 
 
@@ -109,7 +109,7 @@ def read_activity(name: str) -> Activity | None:
 
 
 def slurm_jobs_left(name: str) -> list[str]:
-    """Those that the last controller submitted and did not see end."""
+    """The ids of the SLURM jobs that the last controller submitted and did not see end."""
     jobs = activity.jobs.values() if (activity := read_activity(name)) else ()
     return [job.slurm_id for job in jobs if job.slurm_id and job.state == "started"]
 

@@ -35,7 +35,7 @@ class Directives:
 
     @cached_property
     def job_resources(self) -> JobResources:
-        """Not to be asked while the rules are read, except inside a job."""
+        """Use it only after the rules are read, when the executor is known, or inside a job."""
         given = self._given
         on_cluster = given.in_job or submits_jobs(self._workflow)
         submits = on_cluster and not given.in_job and not self._workflow.dryrun
@@ -48,7 +48,7 @@ class Directives:
     def priority(self) -> Callable[[Any, Any], int]:
         def evaluate(wildcards: Any, input: Any) -> int:
             step = json.loads(self._stamps.text(input.stamp))["step"]
-            # Other decodes go last, or that job would end the run alone, with the other cores idle.
+            # Decodes that a judge waits for go first, or the judge would end up running alone.
             if step == "stages.generate.generate" and wildcards.experiment not in self.early:
                 return 0
             if step.startswith(_POOLING) or self._is_side_transform(wildcards):
@@ -86,7 +86,7 @@ class Directives:
 
 
 def _allocation() -> dict[str, Resource]:
-    """What SLURM gave this job. Its step must ask for no more, whatever the store holds by now."""
+    """What SLURM gave this job. A new estimate could ask for more, if the store has changed."""
     given = os.environ.get("SLURM_JOB_GPUS") or os.environ.get("SLURM_STEP_GPUS")
     cpus = os.environ.get("SLURM_CPUS_PER_TASK")
     return {
@@ -100,7 +100,7 @@ def _allocation() -> dict[str, Resource]:
 def _latest(
     prefix: Prefix, stamp: str, files: str, runs_model: bool, times: tuple[int, ...]
 ) -> Workload:
-    """Each of a job's resources asks in turn, and all must hear the same."""
+    """Cached, because Snakemake asks once for each of a job's resources and they must agree."""
     job = json.loads(stamp)
     if runs_model != ("device" in job["settings"]):
         raise LookupError(

@@ -17,22 +17,22 @@ from doc2lora_lab.store.artefacts import UNREADABLE
 from doc2lora_lab.store.files import read_json
 
 _ANY_JOB, _LOADING = 0.4, 1.0
-"""Seconds, whatever the work."""
+"""The seconds that it takes to start a job, and to load a model."""
 _ABSTRACT_TOKENS, _QUESTION_TOKENS = 300, 150
 _ABSTRACT_CHARACTERS = 4 * _ABSTRACT_TOKENS
 _WRITING = 2
-"""A token that is written costs as much as so many that are read, since batches are small."""
+"""Writing a token costs as much as reading this many, since batches are small."""
 _TUPLE = 1e7
 """The operations of one tuple in a step of g_θ's training."""
 _UNKNOWN_BYTES, _UNKNOWN_PAPERS = 400e6, 4000
 _VOCABULARY = 25e6
-"""About so many of a model's parameters, and at most half, are only looked up."""
+"""About this many parameters, but at most half, are token embeddings, which cost no arithmetic."""
 _ENCODERS = ("sentence_transformer", "specter2", "similarity", "logits")
 """The kinds whose files hold four bytes for a parameter, and not two."""
 
 
 class Duration:
-    """Of one job. It becomes more exact once the job's corpus and model are there."""
+    """How long one job takes. The estimate improves once its corpus and model are there."""
 
     def __init__(self, job: PlannedJob, settings: Settings, ask_hub: bool = False) -> None:
         """Without `ask_hub`, a model has a typical size until it is downloaded."""

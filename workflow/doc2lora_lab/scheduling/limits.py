@@ -84,7 +84,7 @@ def _in_partition(partition: Mapping[str, str], account: str | None, qos: str | 
 
 
 def _association(partition: str, account: str | None) -> dict[str, str]:
-    """The user's own, which inherits its account's limits. One for this partition comes first."""
+    """The user's association, which inherits the account's limits. This partition's wins."""
     user = getpass.getuser()
     config = "\n".join(_lines("scontrol", "show", "config"))
     here = [f"cluster={name}" for name in re.findall(r"^ClusterName\s*= (\S+)", config, re.M)]
@@ -96,7 +96,7 @@ def _association(partition: str, account: str | None) -> dict[str, str]:
 
 
 def _limits_in(row: Mapping[str, str], source: str) -> dict[tuple[str, str], Limit]:
-    """By sacctmgr's column, and by what is limited."""
+    """The limits in a row of sacctmgr, by its column and by what is limited."""
     found: dict[tuple[str, str], float] = {}
     for column, value in row.items():
         if value and column == "MaxWall":

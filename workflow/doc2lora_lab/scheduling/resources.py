@@ -35,14 +35,14 @@ class JobResources:
         self.requests_gpus = wanted and (self.on_cluster or present > 0)
 
     def threads(self, side_by_side: int) -> int:
-        """Of a job that runs a model, if at least so many should fit on this machine at once."""
+        """The threads of a job that runs a model, so that `side_by_side` such jobs fit at once."""
         if self.on_cluster:
             places = {self._cluster.place(gpu) for gpu in (False, self.requests_gpus)}
             return int(min(self._cluster.threads, *(self._limits(*p).cpus.most for p in places)))
         return min(8, max(1, self.cores // max(side_by_side, self.local_gpus)))
 
     def environment(self) -> dict[str, str]:
-        """For the steps that this process starts."""
+        """The variables for the steps that this process starts."""
         variables = node_variables(self._cluster.scratch) if self._in_job else {}
         if self.requests_gpus and (self._in_job or not self.on_cluster):
             variables[GPU_ONLY] = "1"

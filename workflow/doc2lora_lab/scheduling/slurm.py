@@ -32,7 +32,7 @@ set -m
 trap 'kill -KILL -- -$!; scontrol requeue $SLURM_JOB_ID; sleep 60' USR1
 trap 'kill -INT -- -$!; wait' TERM
 (
-    # The workflow's jobs would inherit them.
+    # The workflow's jobs would inherit this job's SLURM variables.
     unset $(compgen -e SLURM_ | grep -vx SLURM_CONF)
     export {variable}={command_id}
     exec {command}
@@ -72,14 +72,14 @@ def queue() -> dict[str, Queued]:
 
 
 def cancel_pending(numbers: Iterable[str]) -> None:
-    """As far as SLURM can be asked. Such a job would stop by itself once it started."""
+    """A failure does no harm, since such a job stops by itself once it starts."""
     if numbers := list(numbers):
         with suppress(InputError):
             ask("scancel", "--state=PENDING", *numbers)
 
 
 def outwait(numbers: Iterable[str]) -> None:
-    """Until none of these jobs is in the queue. A query that fails is made again."""
+    """Waits until none of these jobs is in the queue. A query that fails is repeated."""
     left = set(numbers)
     if left:
         say("Waiting for the jobs that this run's last controller submitted.")
@@ -90,7 +90,7 @@ def outwait(numbers: Iterable[str]) -> None:
 
 
 def options_for(resources: Mapping[str, Resource]) -> list[str]:
-    """Those of sbatch that ask for what the executor would ask for."""
+    """The options with which sbatch asks for these resources, as the executor would."""
     options = [f"--{option}={resources[k]}" for k, option in _OPTIONS.items() if resources.get(k)]
     if resources.get("gpu"):
         options.append(

@@ -36,7 +36,7 @@ from doc2lora_lab.store.files import write_json
 # too many jobs, such as QOSMaxSubmitJobPerUserLimit and AssocGrpSubmitJobsLimit.
 _QUEUE_IS_FULL = re.compile(r"\w*(Max|Grp)Submit\w*")
 _PATIENCE = 20
-"""After so many refusals of one job, it is checked that waiting can help."""
+"""After this many refusals of one job, the executor checks whether waiting can help."""
 _FORGOTTEN = "FORGOTTEN"
 _CAUSES = {
     "TIMEOUT": "it ran out of time. Each attempt gets twice as long, up to "
@@ -50,7 +50,7 @@ _CAUSES = {
     "SPECIAL_EXIT": "SLURM has put it on hold",
     _FORGOTTEN: "it left the queue without having finished",
 }
-"""For the final states in which a job may have had no chance to say what went wrong."""
+"""What to say for the final states in which a job may have had no chance to report an error."""
 # Without cgroups, or if only a child is killed, such a job ends as FAILED.
 _MEMORY_KILL = re.compile(r"Exceeded job memory limit|oom[-_]kill")
 _SLOWEST_POLL_SECONDS = 60
@@ -59,14 +59,14 @@ _POLL_SHARE = 0.2
 
 
 def install(node_job: Callable[[Any], node.NodeJob | None] = lambda job: None) -> None:
-    """Before the scheduler is made, which happens after the rules are read."""
+    """Call this while the rules are read, before Snakemake makes its scheduler."""
     Executor.node_job = staticmethod(node_job)
     ExecutorPluginRegistry().get_plugin("slurm").executor = Executor
     plugin.set_gres_string = _gpu_options
 
 
 def _gpu_options(job: Any) -> str:
-    """The executor's own refuses names such as v100-32."""
+    """Replaces the executor's function, which refuses names such as v100-32."""
     gres, count, model = map(job.resources.get, ["gres", "gpu", "gpu_model"])
     gpus = f"{model}:{count or 1}" if model else count
     options = {"--gres": gres, "--gpus": gpus}
@@ -77,7 +77,7 @@ class Executor(plugin.Executor):
     node_job: Callable[[Any], node.NodeJob | None]
 
     def __init__(self, workflow: Any, logger: Any) -> None:
-        # First, because the thread that polls starts in there.
+        # Set before `super().__init__`, which starts the thread that polls.
         self._waiting: list[Any] = []
         """The jobs to submit again at the next poll, as the same attempt."""
         self._states: dict[str, str] = {}
@@ -146,7 +146,7 @@ class Executor(plugin.Executor):
 
     async def check_active_jobs(self, active_jobs: list[Any]) -> AsyncIterator[Any]:
         async def query(command: str, logger: Any) -> tuple[dict[str, str], float]:
-            # Told that its query failed, the executor would forget every job.
+            # This never reports a failure, upon which the executor would forget every job.
             states = await self._ask_for_states(command, active_jobs)
             return {number: _as_understood(state) for number, state in states.items()}, 0.0
 
@@ -156,7 +156,7 @@ class Executor(plugin.Executor):
         self._submit_waiting()
 
     async def sleep(self) -> None:
-        """Briefly after a submission, and longer as jobs go on. It ends when the run does."""
+        """Pauses briefly after a submission and longer as jobs go on, or until the run ends."""
         first = self.workflow.executor_settings.init_seconds_before_status_checks
         began = time.monotonic()
         while self.wait:
@@ -166,7 +166,7 @@ class Executor(plugin.Executor):
             await asyncio.sleep(0.1)
 
     def cancel_jobs(self, active_jobs: list[Any]) -> None:
-        """By name, since the list is empty during a poll and lacks the jobs being submitted."""
+        """Cancels by name, since the list is empty during a poll and lacks the newest jobs."""
         self.wait = False
         self._job_submission_executor.shutdown(wait=True, cancel_futures=True)
         self.wait_thread.join()
@@ -175,7 +175,7 @@ class Executor(plugin.Executor):
         super().cancel_jobs(active_jobs if self._submitted_job_clusters else [])
 
     async def _ask_for_states(self, command: str, active_jobs: list[Any]) -> dict[str, str]:
-        """A job that is left out counts as running."""
+        """The state of each job. The executor takes one that is left out for running."""
         states, _ = await query_job_status(command, self.logger)
         queue = states
         if (squeue := query_job_status_squeue(self.run_uuid)) != command:
@@ -238,7 +238,7 @@ class Executor(plugin.Executor):
         self._tell(f"Some jobs wait for {reason}. They lose no attempt by it.")
 
     def _submit_waiting(self) -> None:
-        """In order. Once one of a partition's jobs is refused, the others are not tried."""
+        """Submits them in order. Once a partition refuses a job, its others are not tried."""
         full = set()
         for job in list(self._waiting):
             place = job.resources.get("slurm_partition"), job.resources.get("needs_gpu")
@@ -249,12 +249,12 @@ class Executor(plugin.Executor):
                     full.add(place)
 
     def _mark_of_success(self, job: Any) -> Path:
-        """It tells how a job ended after squeue has forgotten it."""
+        """A file that shows that the job succeeded, even after squeue has forgotten it."""
         return Path(self.tmpdir, f"{job.jobid}.succeeded")
 
 
 def _never_clears(limit: str) -> bool:
-    """Whether a limit on the user's own jobs is met with none in the queue but the controller."""
+    """Whether the user's own limit is reached although the queue holds only the controller."""
     if "Grp" not in limit and "Account" not in limit:
         with suppress(InputError):
             return len(slurm.queue()) <= (COMMAND_VARIABLE in os.environ)
@@ -273,7 +273,7 @@ def _text_of(log: Path) -> str:
 
 
 def _explain(job: Any, cause: str) -> None:
-    """In the job's own log, where its other errors are. A user's rule may have none."""
+    """Adds the cause to the job's log, or prints it if a user's rule has no log."""
     if not job.log:
         say(f"Error in {job.name}: {cause}")
     for log in map(Path, job.log):

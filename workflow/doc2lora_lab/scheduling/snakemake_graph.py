@@ -55,7 +55,7 @@ def _graph(base: Any, run: Path, stamps: Stamps, prefix: Prefix, start: Callable
                     start()
 
         async def update_needrun(self, **options: Any) -> None:
-            """Also after a checkpoint of the user's, which may add steps to the graph."""
+            """Snakemake calls it again after a user's checkpoint, which may add steps."""
             steps = {
                 job: planned(job, stamps)
                 for job in self.jobs
@@ -71,7 +71,7 @@ def _graph(base: Any, run: Path, stamps: Stamps, prefix: Prefix, start: Callable
 
         def _give_reason(self, job: Any, step: PlannedJob, why: str) -> None:
             makers = self.dependencies[job]
-            # Snakemake falls back on a file that is there, if its rule's own inputs cannot be had.
+            # If a rule's inputs cannot be made, Snakemake would use its old output unchecked.
             for path in set(job.input).difference(*makers.values()):
                 is_ours = Path(stamps.unprefixed(path)).is_relative_to(run)
                 if is_ours and any(rule.is_producer(path) for rule in self.rules):
@@ -86,7 +86,7 @@ def _graph(base: Any, run: Path, stamps: Stamps, prefix: Prefix, start: Callable
 
 
 class _RecordedReason(Reason):
-    """Deaf to dates and to Snakemake's metadata."""
+    """A reason to run that ignores dates and Snakemake's metadata."""
 
     def __init__(self, why: str) -> None:
         super().__init__()

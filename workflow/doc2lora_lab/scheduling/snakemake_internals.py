@@ -63,8 +63,8 @@ def limit_resource(workflow: Any, name: str, amount: int) -> None:
 
 
 def prefer_rules(workflow: Any, pattern: str) -> None:
-    """Those of such names to this workflow's other rules, as a `ruleorder` for each would."""
-    # By their names in this workflow, which a `module` may change or leave out.
+    """Prefers the rules whose names match to all the others, as a `ruleorder` for each would."""
+    # A `module` may rename rules or leave them out, so this takes their original names.
     own = workflow.modifier.rule_proxies._rules
     names = [name for name in own if workflow.is_rule(workflow.modifier.modify_rulename(name))]
     for name in filter(re.compile(pattern).fullmatch, names):
@@ -73,8 +73,8 @@ def prefer_rules(workflow: Any, pattern: str) -> None:
 
 
 def lift_default_rate_limit(workflow: Any) -> None:
-    """It restrains nothing here, but each finished job leaves a timer that wakes the scheduler
-    every second for good, which soon takes much of a core. A limit that the user sets stays.
+    """Under Snakemake's default limit, each finished job leaves a timer that wakes the scheduler
+    every second, which soon takes much of a core. A limit that the user sets stays.
     """
     limit = workflow.scheduling_settings.max_jobs_per_timespan
     if limit and (limit.max_jobs, limit.timespan) == _DEFAULT_RATE_LIMIT:
@@ -87,7 +87,7 @@ def planned_jobs(workflow: Any) -> dict[str, int]:
 
 
 def announce(workflow: Any, stamps: Stamps, duration: Callable[[PlannedJob], Any]) -> None:
-    """Logs, for `doc2lora-lab run` to show, how to learn the seconds of each job that is to run."""
+    """Passes `doc2lora-lab run` a function for each job, which estimates its seconds."""
     from snakemake.logging import logger
 
     steps = (job for job in workflow.dag.needrun_jobs() if is_step(job, stamps))
@@ -99,7 +99,7 @@ def announce(workflow: Any, stamps: Stamps, duration: Callable[[PlannedJob], Any
 
 
 def listen(handler: logging.Handler) -> None:
-    """Gives it the events that logger plugins get, which only the command line can select."""
+    """Gives the handler Snakemake's events. A logger plugin would need the command line."""
     from snakemake.logging import logger
 
     logger.addHandler(handler)

@@ -38,7 +38,7 @@ class Prefix:
         self._outside, self.folder = Path.cwd(), Path(self.path).absolute()
 
     def enter(self) -> None:
-        """While the rules are read. Once jobs run, a change of folder would reach their threads."""
+        """Only while the rules are read. Later, a change of folder would affect jobs' threads."""
         self.folder.mkdir(parents=True, exist_ok=True)
         os.chdir(self.folder)
 
@@ -50,13 +50,13 @@ class Prefix:
         return contextlib.chdir(self.folder)
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
-        """In the folder, at any time."""
+        """Calls the function in the folder. A worker process does it, so this is always safe."""
         if not self.path:
             return function(*arguments)
         return self._worker.submit(function, *arguments).result()
 
     def python(self) -> str:
-        """The shell's words that start this Python in the folder."""
+        """The shell command that starts this Python in the folder."""
         start = shlex.quote(sys.executable)
         return f"cd {shlex.quote(self.path)} && {start}" if self.path else start
 
@@ -78,7 +78,7 @@ def _work_in(folder: Path) -> None:
 
 
 def add_handlers(workflow: Any, begin: Callable[[], None], end: Callable[[Any], None]) -> None:
-    """Beside the main Snakefile's, once that is read. Snakemake ignores a module's `onstart`."""
+    """Adds to the main Snakefile's handlers, since Snakemake ignores a module's `onstart`."""
 
     def preceded(handler: Callable[[Any], None], own: Callable[[], None]) -> Callable[[Any], None]:
         def both(log: Any) -> None:

@@ -45,7 +45,7 @@ class Tally:
         self._seconds: dict[int, float] = {}
         self._done = Counter[str]()
         self.expected: Mapping[int, Callable[[], float]] = {}
-        """By job, how to learn the seconds that it should take."""
+        """For each job, a function that estimates its seconds."""
 
     def start(self, job: int, rule: str) -> None:
         self._running[job] = rule, self._clock()
@@ -70,7 +70,7 @@ class Tally:
         return self._clock() - self._began
 
     def seconds_left(self) -> float:
-        """The expected seconds of the jobs to come, at the pace and as many at once as so far."""
+        """The time left, if the remaining jobs keep the pace and the parallelism so far."""
         expected = {job: seconds() for job, seconds in self.expected.items()}
         running = {job: self._clock() - began for job, (_, began) in list(self._running.items())}
         # A job that is overdue shows the pace before it ends.

@@ -4,7 +4,7 @@ import re
 
 SECONDS_UNTIL_SURE = 5
 _SECONDS_UNTIL_LIKELY = 600
-"""For a reason that may be out of date, or due to a passing fault of the cluster."""
+"""The wait for a reason that may be out of date, or due to a passing fault of the cluster."""
 SECONDS_UNTIL_LONG = 60
 
 _OF_ONE_JOB = r"(QOS|Assoc)Max\w*Per(Job|Node)\w*|QOSMin\w+|Partition(Time|Node)Limit"
@@ -41,7 +41,7 @@ def patience(reason: str, others_run: bool, several_partitions: bool) -> float |
 
     `others_run` says whether the user has running jobs besides the controller.
     """
-    # SLURM gives the reason of only one of them.
+    # SLURM gives the reason for only one partition, and the job may start in another.
     if several_partitions:
         return None
     if re.fullmatch(_OF_ONE_JOB, reason):

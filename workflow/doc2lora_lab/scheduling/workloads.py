@@ -37,9 +37,9 @@ _BASE_MB, _BASE_MINUTES = 4000, 60
 # GPU seconds for each GB of weights: a 4B model reads 6 papers, or answers 1 request, a second.
 _READING, _ANSWERING = 0.02, 0.12
 _MARGIN = 2
-"""On a measured rate, for a slower node or longer texts."""
+"""A measured time is multiplied by this, for a slower node or longer texts."""
 _LONGEST_ANSWER = 4
-"""An abstract, in answers of the length that was measured."""
+"""An abstract is about this many times as long as the answers that were timed."""
 _COMPRESSED_TEXT_BYTES = 400
 _MOST_CACHED_MB = 32_000
 
@@ -51,8 +51,8 @@ class Workload(NamedTuple):
     items: int = 0
     """How many papers, tuples, requests or questions the GPU is needed for, if that is known."""
     unchecked: int = 0
-    """How many more other code has made. A sample decides whether they are made again, so memory
-    and time are asked for as if they were."""
+    """How many stored items came from other code. A sample decides whether they are made again,
+    so the job asks for enough memory and time to make them all."""
 
 
 def workload(stamp: Mapping[str, Any], given: Mapping[str, Any]) -> Workload:
@@ -301,4 +301,4 @@ _CPU_ESTIMATES: dict[str, Callable[..., Workload]] = {
     "stages.openalex.find_obsolete": _snapshot_query,
     "stages.openalex.select": _snapshot_query,
 }
-"""Those whose needs do not show in their input files."""
+"""For steps whose needs do not show in the size of their input files."""

@@ -1,4 +1,4 @@
-"""Whether results that were computed again are those stored, rounding aside."""
+"""Decides whether results that were computed again equal the stored ones, apart from rounding."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -11,21 +11,21 @@ FULL_PRECISION, HALF_PRECISION = 0.002, 0.05
 ROWS = 4
 """How many vectors of a shard are computed again."""
 TEXTS = 8
-"""How many of a job's decodes or verdicts are."""
+"""How many of a job's decodes or verdicts are computed again."""
 
 _CHANCE = 3
-"""Two rates of parting, each from eight texts, differ by this factor once in a hundred times."""
+"""By chance, two samples of eight texts diverge at rates this far apart one time in a hundred."""
 
 
 def spread(lengths: Sequence[int], count: int) -> list[int]:
-    """Positions from the shortest item to the longest, as an edit may touch only one end."""
+    """Positions spread from the shortest item to the longest, since an edit may affect one end."""
     order = np.argsort(lengths, kind="stable")
     ranks = np.linspace(0, len(order) - 1, min(count, len(order))).round().astype(int)
     return sorted(order[ranks].tolist())
 
 
 def distance(stored: np.ndarray, again: np.ndarray) -> float:
-    """The largest between two rows, as a share of the stored row's length."""
+    """The largest distance of a new row from its stored one, as a share of that row's length."""
     if again.shape != stored.shape or not np.isfinite(again).all():
         return float("inf")
     stored, again = (rows.astype(np.float64).reshape(len(rows), -1) for rows in (stored, again))
@@ -51,7 +51,7 @@ def same_texts(
 
 
 def _partings(first: Sequence[str], second: Sequence[str]) -> tuple[int, int]:
-    """How many pairs of texts part, and in how many words, counted up to where they do."""
+    """How many pairs of texts differ, and how many words all pairs share before they diverge."""
     pairs = list(zip(first, second, strict=True))
     openings = (os.path.commonprefix(pair) for pair in pairs)  # noqa: RUF071 (of texts)
     words = sum(max(1, len(opening.split())) for opening in openings)

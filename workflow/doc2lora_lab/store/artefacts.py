@@ -22,7 +22,7 @@ from doc2lora_lab.store.files import digest_of, read_json, sha256_of, write_json
 FORMAT = 1
 MANIFEST = "manifest.json"
 ACCEPTED = ".accepted-"
-"""With a digest of code, the name of an empty file. What was written once stays as it is."""
+"""An empty file with this prefix and a code digest says that the code gives the same result."""
 UNREADABLE = (FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError)
 """What reading a lost or damaged record of ours may raise."""
 _LIBRARIES = ["doc2lora-lab", "numpy", "torch", "transformers", "sentence-transformers"]
@@ -44,7 +44,7 @@ class DamageError(InputError):
 
 @dataclass(frozen=True)
 class Artefact:
-    """A place in the store, filled or not."""
+    """A folder of the store, which may not exist yet."""
 
     kind: str
     folder: Path
@@ -59,7 +59,7 @@ class Artefact:
         return (self.folder / MANIFEST).exists()
 
     def manifest(self) -> dict[str, Any]:
-        """It must be the manifest of this key, or a swapped shard could get a new receipt."""
+        """Checked against the key, or a shard that was swapped with another could get a receipt."""
         try:
             manifest = read_versioned(self.folder / MANIFEST, FORMAT)
             if digest_of(manifest["parts"]) == self.key and isinstance(manifest["files"], dict):
@@ -116,7 +116,7 @@ class Artefact:
             shutil.rmtree(partial, ignore_errors=True)
 
     def discard(self) -> None:
-        """Remove it in one step, so that a kill leaves no half of it under its key."""
+        """It is renamed first, so that a kill cannot leave half of it under its key."""
         aside = self.folder.with_name(f".partial-{uuid.uuid4().hex[:8]}-{self.key}")
         with suppress(FileNotFoundError):  # Another run did the same.
             shutil.rmtree(self.folder.rename(aside))
@@ -160,7 +160,7 @@ class Store:
 
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
-    """A JSON record of ours, unless a later release wrote it in a format that this one lacks."""
+    """Reads one of our JSON records, and refuses a format that only a later release knows."""
     record: dict[str, Any] = read_json(path)
     if record["format"] > newest:
         raise InputError(f"{path} was written by a newer doc2lora-lab. Upgrade to read it.")

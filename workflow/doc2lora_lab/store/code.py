@@ -26,11 +26,11 @@ _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 class _Tree(NamedTuple):
     digest: str
     imports: list[str]
-    """Dotted names, of modules or of what they hold. Relative ones keep their leading dots."""
+    """The dotted names of modules and of their members. Relative ones keep their leading dots."""
 
 
 def code_digest(module: str, settings: Any = None) -> str:
-    """Of a module of this package, and of the code behind every model among the settings.
+    """The digest of a module of this package, and of the code of every model in the settings.
 
     A model is an object with `outside_code`. Its code is its class and all that the class uses.
     """
@@ -47,7 +47,7 @@ def code_digest(module: str, settings: Any = None) -> str:
 
 
 def pin_loaded_code() -> None:
-    """Have later digests cover the modules as they were imported, even if files are edited."""
+    """Reads the loaded modules now, so that an edit during the job cannot change its digests."""
     for name, module in list(sys.modules.items()):
         if name.split(".")[0] == PACKAGE.name and module.__file__:
             _source(Path(module.__file__).resolve())
@@ -129,7 +129,7 @@ def _definitions(module: str) -> dict[str, ast.stmt]:
 
 
 def _outside(entry: Path | str) -> set[str]:
-    """A file or a module by its name, with what it imports from beside it or from its package.
+    """The digests of a user's file or module, and of what it imports from its folder or package.
 
     A folder is the `site-packages` of another Python, and stands for the libraries in it.
     """

@@ -22,7 +22,7 @@ _DAMAGE = (OSError, ValueError, KeyError, TypeError)
 def without_precision(
     parts: Mapping[str, Any], path: Sequence[str] = _TO_DTYPE
 ) -> tuple[dict[str, Any], str | None]:
-    """The parts of a key, or a model's identity, and apart from them the precision, if any."""
+    """Splits the parts of a key, or a model's identity, into the rest and the precision."""
     rest = dict(parts)
     for depth, name in enumerate(path, 1):
         if isinstance(rest.get(name), Mapping) and "dtype" not in rest:
@@ -32,7 +32,7 @@ def without_precision(
 
 
 def stored_parts(kind: Path, parts: Mapping[str, Any]) -> Mapping[str, Any]:
-    """`parts`, unless the folder `kind` has this very result under its earlier key only."""
+    """The parts of the earlier key if only that key holds this result, and otherwise `parts`."""
     earlier, dtype = without_precision(parts)
     if not dtype or (kind / digest_of(parts)).exists():
         return parts
@@ -45,7 +45,7 @@ def stored_parts(kind: Path, parts: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def usual_precisions(folders: Iterable[Path]) -> dict[str, str]:
-    """By the digest of a model's identity, the precision of most rows under earlier keys."""
+    """The precision in which each model made most of its rows under earlier keys."""
     rows: dict[str, Counter[str]] = defaultdict(Counter)
     for parts, made_in in map(_described, sorted(folders)):
         if not without_precision(parts)[1]:

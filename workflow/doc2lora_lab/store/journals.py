@@ -46,7 +46,7 @@ class Journal:
 
     @classmethod
     def at(cls, store: Store, kind: str, key: str) -> Self:
-        """The journal under a key, to read. Its lines prove themselves without the header."""
+        """Opens a journal by its key, to read. Its lines can be verified without the header."""
         journal = cls(store, kind, {})
         journal.key, journal.folder = key, store.root / kind / key
         return journal
@@ -58,7 +58,7 @@ class Journal:
             return False
 
     def read(self) -> Contents:
-        """Every sound entry. Of two under one key, the older holds."""
+        """Every undamaged entry. If a key occurs twice, the older entry counts."""
         with suppress(*UNREADABLE):
             read_versioned(self.folder / HEADER, FORMAT)
         contents = Contents({}, [])

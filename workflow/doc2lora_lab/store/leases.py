@@ -40,12 +40,12 @@ class Holder(NamedTuple):
 
 
 def holders(folder: Path, names: Collection[str] | None = None) -> list[Holder]:
-    """Those that are alive. It writes nothing."""
+    """The holders that are alive. This writes nothing."""
     return [holder for holder in _listed(folder, names) if _is_alive(holder)]
 
 
 def proven_holders(folder: Path, name: str) -> list[Holder]:
-    """The same, after waiting for each one elsewhere to renew its lease or let it lapse."""
+    """The living holders, after waiting for those on other machines to renew or to lapse."""
     first = {holder.file: holder.renewed for holder in holders(folder, [name])}
     began, announced = time.monotonic(), False
     while True:
@@ -60,7 +60,7 @@ def proven_holders(folder: Path, name: str) -> list[Holder]:
 
 @contextmanager
 def shared(folder: Path, *names: str) -> Iterator[list[Path]]:
-    """Count this process among the holders, whoever else is one."""
+    """Takes the leases, even if other processes hold them too."""
     owner = f"{_machine()}-{os.getpid()}-{uuid.uuid4().hex[:8]}"
     files = [folder.absolute() / f"{name}@{owner}" for name in names]
     _renewer(os.getpid())
@@ -78,7 +78,7 @@ def shared(folder: Path, *names: str) -> Iterator[list[Path]]:
 
 @contextmanager
 def if_free(folder: Path, *names: str) -> Iterator[bool]:
-    """Whether this process holds them all alone. Two that ask at once may both be refused."""
+    """Takes the leases if all are free, and says so. Two that ask at once may both be refused."""
     if not holders(folder, set(names)):
         with shared(folder, *names) as own:
             found = [h for h in _listed(folder, set(names)) if h.file not in own]
@@ -92,7 +92,7 @@ def if_free(folder: Path, *names: str) -> Iterator[bool]:
 
 @contextmanager
 def exclusive(folder: Path, *names: str, waiting: str = "") -> Iterator[None]:
-    """Wait until they are all free. None is kept meanwhile, so no two wait for each other."""
+    """Waits until all the leases are free. It holds none meanwhile, so there is no deadlock."""
     pause = 0.05
     while True:
         with if_free(folder, *names) as held:
@@ -111,7 +111,7 @@ def _listed(folder: Path, names: Collection[str] | None) -> list[Holder]:
     for file in folder.absolute().glob("*@*-*-*"):
         name, _, owner = file.name.rpartition("@")
         if names is None or name in names:
-            # Opening it makes NFS ask the server for its time. Another user's may not open.
+            # Opening the file makes NFS refresh its time. Another user's file may not open.
             with suppress(FileNotFoundError, ValueError):
                 with suppress(PermissionError):
                     file.open("rb").close()
@@ -136,7 +136,7 @@ def _is_alive(holder: Holder) -> bool:
 
 @cache
 def _machine() -> str:
-    """Containers on one host have process ids of their own, and users may not see others'."""
+    """Names the host, container and user, since process ids can be checked only within those."""
     namespace = Path("/proc/self/ns/pid")
     ids = namespace.stat().st_ino if namespace.exists() else 0
     return digest_of([platform.node(), ids, os.getuid()])[:12]
@@ -144,7 +144,7 @@ def _machine() -> str:
 
 @cache
 def _renewer(pid: int) -> None:
-    """One thread for each process. A fork leaves its parent's behind."""
+    """Starts the thread that renews leases, once in each process. A fork inherits no threads."""
 
     def renew() -> None:
         while True:

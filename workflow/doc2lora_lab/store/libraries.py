@@ -36,7 +36,7 @@ def _behind(top: str) -> frozenset[str]:
 def _distributions_of(top: str) -> list[str]:
     if (name := canonicalize_name(top)) in _PLUMBING or _installed(name):
         return [name]
-    # Few have a name other than their module's, and the search reads every library's file list.
+    # This search reads every library's file list, so it is only for names that differ.
     with suppress(ImportError, ValueError):
         if importlib.util.find_spec(top):
             return list(_by_module().get(top, []))

@@ -18,14 +18,14 @@ from doc2lora_lab.store.artefacts import Artefact, DamageError, Store
 from doc2lora_lab.store.leases import exclusive
 
 Tolerance = Callable[[Mapping[str, Any]], float]
-"""From the manifest of a stored result to how far rounding may move it, here and there."""
+"""Given a stored result's manifest, how far rounding may move it when it is computed again."""
 
 
 def unchecked(artefacts: Iterable[Artefact], code: str) -> list[Artefact]:
-    """Those that are stored, but were neither made by this code nor accepted for it."""
+    """The stored artefacts that this code has neither made nor been accepted for."""
     found = []
     for artefact in artefacts:
-        # Whoever reads a damaged one reports it.
+        # A damaged artefact is reported later, by the job that reads it.
         with suppress(DamageError):
             if artefact.exists() and not artefact.is_valid_for(code):
                 found.append(artefact)
@@ -39,7 +39,7 @@ def recheck(
     agree: Callable[[list[Artefact]], bool],
     what: str,
 ) -> None:
-    """Accept or set aside the unchecked ones. `agree` samples those that one earlier code made."""
+    """Accepts or sets aside the unchecked ones. `agree` samples a group made by the same code."""
     if not (doubted := unchecked({a.key: a for a in artefacts}.values(), code)):
         return
     # Jobs share artefacts, and one must not move what another is reading.

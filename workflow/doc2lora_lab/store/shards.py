@@ -20,7 +20,7 @@ VECTORS = "vectors.npy"
 
 
 def write_shard(shard: Artefact, ids: Sequence[str], vectors: np.ndarray, **notes: Any) -> None:
-    """Store vectors [papers, layers, channels], unless one of them could not be compared."""
+    """Stores vectors [papers, layers, channels]. All must be finite in float16."""
     if len(vectors) != len(ids):
         raise InputError(f"The encoder returned {len(vectors)} vectors for {len(ids)} papers.")
     with np.errstate(over="ignore"):

@@ -17,7 +17,7 @@ _LISTED = 20
 
 
 def find_cell(run: Run, renderers: Iterable[Job], row: str, column: str) -> tuple[Cell, Job]:
-    """With the job that computed it. A part of a name will do, if no other name has it."""
+    """The cell and the job that computed it. A part of a name will do if it is unambiguous."""
     paths = [p for job in renderers for p in job.inputs if run.section(p) == SUMMARIES]
     cells = {
         (cell.row, cell.column): (cell, run.makers[path])
@@ -50,7 +50,7 @@ def scores_behind(run: Run, job: Job, cell: Cell) -> dict[Path, Job | None]:
 
 
 def described(file: Path, job: Job, cell: Cell) -> dict[str, Any]:
-    """Its columns and, if the cell is of one method, which of its rows are that method's."""
+    """A file's columns and, if the cell concerns one method, how to select that method's rows."""
     columns = pq.read_schema(file).names if file.suffix == ".parquet" and file.exists() else []
     labels = job.record["settings"].get("context", {}).get("methods", {})
     methods = [name for name, label in labels.items() if label in (cell.row, cell.column)]
