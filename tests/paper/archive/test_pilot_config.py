@@ -47,7 +47,10 @@ def test_with_the_hosted_models_it_asks_all_that_the_paper_asks():
 
 
 def test_its_decodes_take_an_afternoon():
-    decodes, hours = costs.decoding(load_settings(PILOT), ["mixing", "paraphrases"])
+    settings = load_settings(PILOT)
+    asked = [("mixing", method) for method in MixingJobs(settings).methods]
+    asked += [("paraphrases", method) for method in CurveJobs(settings).methods]
+    decodes, hours = costs.decoding(settings, asked)
     assert decodes == 13 * (100 * 4 + 40 * 3 * 3)
     assert hours == pytest.approx((2860 * (2 + 14.5 / 8) + 1300 * 14.5 / 8 * 64 / 260) / 3600)
 

@@ -1,6 +1,6 @@
 """What the authors' archive takes to fetch, and how long the paper's models take to run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from doc2lora_lab.check.findings import Finding, amount, counted, ok
@@ -87,22 +87,27 @@ def gpu_hours(settings: Settings, forecast: Forecast) -> float:
     return seconds / 3600
 
 
-def _check_decoding(settings: Settings, forecast: Forecast) -> Iterator[Finding]:
-    """Of the mixtures that the paper's models decode. Labels are too few and short to count."""
-    jobs = (job for job in forecast.jobs if job.step == "stages.generate.generate")
-    asked = {
-        (job.given["wildcards"]["experiment"], job.given["wildcards"]["method"]) for job in jobs
-    }
+def decoding(settings: Settings, asked: Iterable[tuple[str, str]]) -> tuple[int, float]:
+    """How many mixtures the paper's models decode, and in how many hours.
+
+    `asked` are pairs of an experiment and a method. Labels are too few and too short to count.
+    """
     roles, decodes, seconds = roles_of(settings)["methods"], 0, 0.0
-    for experiment, method in asked:
+    for experiment, method in set(asked):
         gigabytes = _GIGABYTES.get(roles[method].name) if method in roles else None
         if gigabytes and experiment in ("mixing", "paraphrases"):
             work = work_of(experiment, settings)
             own = settings.builder(method, "mixing", prompt="", max_new_tokens=work.new_tokens)
             decodes += work.requests
             seconds += work.requests * own.max_new_tokens * gigabytes / _TOKENS_A_SECOND
+    return decodes, seconds / 3600
+
+
+def _check_decoding(settings: Settings, forecast: Forecast) -> Iterator[Finding]:
+    jobs = (j.given["wildcards"] for j in forecast.jobs if j.step == "stages.generate.generate")
+    decodes, hours = decoding(settings, ((job["experiment"], job["method"]) for job in jobs))
     if decodes:
         yield ok(
-            f"Decoding at most {decodes:,} mixtures will take about {seconds / 3600:,.1f} GPU "
-            "hours, if a 4B model writes one abstract a second."
+            f"Decoding at most {decodes:,} mixtures will take about {hours:,.1f} GPU hours, if a "
+            "4B model writes one abstract a second."
         )
