@@ -36,6 +36,8 @@ def split_column(cells):
         },
         {"Smith JP, Lee K.": ["Smith JP", "Lee K"], "Lee K.": ["Lee K"]},
         {"Smith J., Lee K.": ["Smith J.", "Lee K."], "Lee K.": ["Lee K."]},
+        {"Ann NgBo McKay LeeÉva Wu": ["Ann Ng", "Bo McKay Lee", "Éva Wu"], "Li Wu": ["Li Wu"]},
+        {"A Ng, B Li…": ["A Ng", "B Li"], "JoAnn B Wu, ...": ["JoAnn B Wu"]},
         {"A Ng; B Li": ["A Ng", "B Li"], "Food and Drug Office": ["Food and Drug Office"]},
         {"['Smith, J.', \"O'Neil, K.\"]": ["Smith, J.", "O'Neil, K."], "[]": []},
         {"['A Ng' 'B Li']": ["A Ng", "B Li"], "[No author name available]": []},

@@ -237,6 +237,10 @@ def test_a_table_in_json_is_a_table(read):
     assert len(read(a_json=rows).read("papers")) == 3
 
 
+def test_full_width_digits_are_the_same_id(read):
+    assert len(read(a_csv="id,title,references\n１０,A,\n11,B,10\n").read("citations")) == 1
+
+
 def test_the_column_to_group_by_changes_no_id(tmp_path):
     files = [tmp_path / "a.csv", tmp_path / "b.csv"]
     for file in files:

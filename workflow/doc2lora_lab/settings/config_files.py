@@ -78,6 +78,8 @@ def _read(path: Path) -> dict[str, Any]:
         if isinstance(cause, yaml.MarkedYAMLError) and cause.problem_mark:
             problem = f"line {cause.problem_mark.line + 1}: {cause.problem}"
             hint = " Indent with spaces." if "\\t" in problem else ""
+            if "\xa0" in path.read_text("utf-8"):
+                hint = " The file has a no-break space, as text from a web page may. Retype it."
             raise InputError(f"{path} is not valid YAML, at {problem}.{hint}") from error
         if isinstance(cause, yaml.YAMLError):
             raise InputError(f"{path} is not valid YAML: {first_line(cause)}.") from error

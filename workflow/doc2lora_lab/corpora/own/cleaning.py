@@ -33,10 +33,11 @@ _OPENING = (
     r"|This article is protected by copyright|(?:Thieme\. )?All rights reserved"
     rf"|Published (?:by (?:Elsevier|Oxford Univ)|on behalf of|{_YEAR}\. This article)|{_DATABASE}"
 )
-# After a sentence. Within one, © may follow a product's name, so a publisher must be named.
-_NOTICE = re.compile(
-    rf"""[.!?)\]"”] ?(?={_OPENING})"""
-    r"| (?=(?:Copyright )?© ?\d{4}[^©(]{0,99}(?:reserved|Elsevier|Wiley|Springer|IEEE|Author))"
+_AFTER_A_SENTENCE = re.compile(rf"""[.!?)\]"”] ?(?={_OPENING})""")
+# Within a sentence, © may follow a product's name, so a publisher must be named.
+_ANYWHERE = re.compile(
+    rf"{_AFTER_A_SENTENCE.pattern}| (?=(?:Copyright )?© ?\d{{4}}[^©(]{{0,99}}"
+    r"(?:reserved|Elsevier|Wiley|Springer|IEEE|Author))"
 )
 _LONGEST_NOTICE, _LONGEST_HOLDERS = 1200, 300
 # A sentence of a licence, and an address.
@@ -107,8 +108,9 @@ def without_notice(abstract: str) -> tuple[str, list[str]]:
         if found := pattern.match(abstract):
             removed.append(found[0].strip())
             abstract = abstract[found.end() :].lstrip()
+    opening = _ANYWHERE if "©" in abstract else _AFTER_A_SENTENCE
     # The stop lets a notice be the whole abstract.
-    for found in _NOTICE.finditer("." + abstract, max(0, len(abstract) - _LONGEST_NOTICE)):
+    for found in opening.finditer("." + abstract, max(0, len(abstract) - _LONGEST_NOTICE)):
         text, notice = abstract[: found.end() - 1], abstract[found.end() - 1 :]
         is_third_item = notice.startswith("(c)") and text.count("(b)") > text.count("(c)")
         if not is_third_item and _says_nothing_else(notice):

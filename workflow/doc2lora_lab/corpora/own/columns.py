@@ -34,7 +34,7 @@ PAPER_COLUMNS = _spellings(
     "Author(s), AU, authorships.author.display_name, authorships.raw_author_name",
     doi="DOI, DI",
     journal="journal, source title, publication title, journal title, journal name, Journal/Book, "
-    "venue, SO, primary_location.source.display_name",
+    "venue, JN, SO, primary_location.source.display_name",
     keywords="keywords, author keywords, keyword, manual tags, tags, DE, keywords.display_name",
     references="references, cited references, referenced works, refs, CR, internal references, "
     "reference ids, reference DOIs, cited DOIs",
@@ -68,11 +68,13 @@ _ADDS_NOTHING = (
     "primary|full|text|names?|list|string|all|dc|prism|bdsk|pdf|biblio)*"
 )
 _MEANINGS = {
-    "abstract": _Meaning("abstracts?|summary|description|n2", lambda text: len(text) > 100),
+    "abstract": _Meaning(
+        "(?:notes)?abstracts?|summary|description|n2", lambda text: len(text) > 100
+    ),
     "year": _Meaning("year|yr|y1", _is_year),
     "month": _Meaning("month"),
     "date": _Meaning("date|issued|published(?:at|on|online)?", _is_year),
-    "authors": _Meaning("(?:contributor)?authors?|creators?|contributors|a1"),
+    "authors": _Meaning("(?:contributor)?authors?|firstauthors|creators?|contributors|a1"),
     "doi": _Meaning("dois?(?:link|url|number)?|do|digitalobjectidentifier"),
     "journal": _Meaning(
         "(?:journal|periodical|source|container|secondary|book|venue)(?:title)?(?:anthologytitle)?"
@@ -138,18 +140,20 @@ def open_papers(path: Path, form: TableFormat) -> Table:
         raise InputError(f"{unknown[0]!r} is not a field. Map one of: {', '.join(fields)}.")
     topics = {TOPIC + name: [name] for name in form.topic_columns}
     table = _open(path, PAPER_COLUMNS | topics, ["title", *topics], form, form.sheet)
-    sample = table.sample()
+    # A column to group by is read as it would be without that.
+    used = [column for name, column in table.columns.items() if name not in topics]
+    sample = table.sample([name for name in table.header if name and name not in used])
     for name, meaning in _MEANINGS.items():
         if name not in table.columns and name not in form.columns:
-            named = _named(meaning.word, table.unused())
+            named = _named(meaning.word, sample)
             if name == "doi":
                 named += [n for n in sample if _DOI.search(n) and not _OF_ANOTHER.search(n)]
             # A bibliography's first entries may lack a field that later ones have.
-            fit = [n for n in named if _mostly(meaning.fits, sample[n]) or n == name]
+            fit = [n for n in named if _mostly(meaning.fits, sample[n]) or name_key(n) == name]
             if fit:
                 table.use(name, min(fit, key=lambda column: (-len(sample[column]), len(column))))
     if form.columns.get("doi", "") is not None:
-        for name in _named(_LINK, table.unused()):
+        for name in _named(_LINK, sample):
             table.use(LINK + name, name)
     # References may be written in the ids of another column than the one taken for the id.
     for name in table.unused():
@@ -159,7 +163,7 @@ def open_papers(path: Path, form: TableFormat) -> Table:
     return table
 
 
-def _named(word: str, names: Sequence[str]) -> list[str]:
+def _named(word: str, names: Collection[str]) -> list[str]:
     pattern = re.compile(f"{_ADDS_NOTHING}(?:{word}){_ADDS_NOTHING}")
     return [name for name in names if pattern.fullmatch(name_key(name[:60]))]
 
@@ -173,7 +177,7 @@ def hints(table: Table, filled: Collection[str], form: TableFormat) -> Iterator[
     has = {*form.columns, *("doi" if name.startswith(LINK) else name for name in filled)}
     has |= {"year"} if "date" in has else set()
     missing = [name for name in _RESEMBLES if name not in has]
-    sample = table.sample() if missing else {}
+    sample = table.sample(table.unused()) if missing else {}
     for name in missing:
         word, fits = _RESEMBLES[name]
         named = [n for n, cells in sample.items() if cells and re.search(word, n, re.I)]
@@ -237,7 +241,9 @@ def _open(
 def survey(table: Table, form: TableFormat) -> Conventions:
     """Read the table once for its conventions, and stop where it leaves one open."""
     authors, dates, commas = AuthorSurvey(), dict[str, str](), 0
-    for record in table.records(Funnel(), "survey"):
+    for record in table.records(
+        Funnel(), "survey", ["authors", "keywords", "year", "month", "date"]
+    ):
         if not form.author_separator:
             cell = record.cells.get("authors", "")
             authors.add(without_affiliations(cell)[0] if isinstance(cell, str) else cell)

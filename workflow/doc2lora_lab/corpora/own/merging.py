@@ -10,6 +10,7 @@ from typing import Any
 from doc2lora_lab.corpora.funnel import Funnel
 from doc2lora_lab.corpora.own.duplicates import Clues, clues, keys, same_paper
 from doc2lora_lab.corpora.own.records import SHORTEST_OTHER_ID
+from doc2lora_lab.store.files import digest_of
 
 Paper = dict[str, Any]
 """A row in the shape of `records.PAPER`."""
@@ -90,8 +91,9 @@ def _groups(papers: Iterable[Paper]) -> dict[str, list[Paper]]:
         kept, doi = records[0]["paper_id"], records[0]["doi"]
         if claimed[kept] > 1:
             kept = doi if doi and claimed[doi] == 1 else f"{kept}-{records[0]['content'][:8]}"
-        while kept in by_id:  # They differ only in their journals.
-            kept += "+"
+        while kept in by_id:  # They differ only in where they appeared.
+            place = [records[0][key] for key in ("journal", "volume", "pages")]
+            kept += f"-{digest_of(place)[:8]}"
         by_id[kept] = records
     return by_id
 

@@ -165,6 +165,8 @@ def _id(text: str, table: Table, record: Record) -> str:
             f"{table.path.name}, {record.location}: a spreadsheet has rounded the id {text}. "
             "Export the table again, with its ids formatted as text."
         )
+    if not text.isascii() and text.isdigit():
+        return unicodedata.normalize("NFKC", text)
     # A data frame writes the id 123 as 123.0 once its column has a gap.
     return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else present(text)
 

@@ -21,6 +21,9 @@ _SUFFIX = re.compile(r"(Jr|Sr|II|III|IV|2nd|3rd)\.?")
 _INITIALS = re.compile(r"(?:\w\.[ -]?|\w[ -])*+\w?|\w{2,3}")
 # Commas, and a closing full stop that is no part of the last name: Smith JP, Lee K.
 _PUBMED = ",."
+# Springer has written nothing between names: Ann NgBo Li.
+_GLUED = re.compile(r"(?<=[a-zß-ÿ])(?<!\bMac)(?<!\b(?:Mc|De|Di|La|Le))(?=[A-ZÀ-Þ]\S* )")
+_NOTHING = "aA"
 # The share of a column's telling cells that must agree on what its commas mean.
 _AGREEMENT = 0.8
 
@@ -45,6 +48,8 @@ def _names(cell: Cell, separator: str) -> list[str]:
     if isinstance(cell, list):
         return _tidy([_ELLIPSIS.sub("", name) for name in cell])
     cell = _ELLIPSIS.sub("", cell)
+    if separator == _NOTHING:
+        return _tidy(_GLUED.split(cell))
     if separator == _PUBMED:
         cell, separator = cell.removesuffix("."), ","
     if separator not in {";", ",", "and"}:
@@ -86,10 +91,16 @@ class AuthorSurvey:
         if words and len(longest) > 1:
             self.doubtful = self.doubtful or cell
         self._votes["and"] += len(groups) > 1
+        if cell.count(" ") > 1:
+            self._votes["glued"] += (
+                1 if "," not in cell and _GLUED.search(cell, cell.find(" ")) else -1
+            )
 
     def separator(self) -> str | None:
         """None if the column's commas may part either names or surnames from given names."""
         votes = self._votes
+        if votes["glued"] > votes["semicolons"]:
+            return _NOTHING
         hard = votes["semicolons"] + votes["line breaks"]
         if hard and hard >= max(votes["and"], votes["listed"]):
             return ";"

@@ -20,6 +20,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
+from doc2lora_lab.corpora.readers.documents import INVISIBLE
 from doc2lora_lab.corpora.readers.exports.json_papers import papers_in
 from doc2lora_lab.errors import InputError, SettingError, first_line
 
@@ -29,8 +30,6 @@ MAX_DOCUMENT_CHARACTERS = 500_000_000
 MAX_WORKBOOK_BYTES = 2_000_000_000
 HEADER_WITHIN_ROWS = 50
 
-# Terminal colours, control characters, zero-width spaces and halves of surrogate pairs.
-INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff\ud800-\udfff]")
 # For a file of one column, whose commas are text.
 _NO_DELIMITER = "\x1f"
 _DELIMITERS = (_NO_DELIMITER, ",", ";", "\t", "|")

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from doc2lora_lab.corpora.funnel import Funnel
+from doc2lora_lab.corpora.readers.documents import INVISIBLE
 from doc2lora_lab.corpora.readers.table_formats import (
-    INVISIBLE,
     MAX_RECORD_CHARACTERS,
     Layout,
     layouts,
@@ -30,8 +30,8 @@ class Record(NamedTuple):
 
     def text(self, field: str) -> str:
         """A cell as one line; blank if the table has no such column."""
-        cell = self.cells.get(field, "")
-        return " ".join((cell if isinstance(cell, str) else " ".join(cell)).split())
+        cell = self.cells.get(field)
+        return " ".join((cell if isinstance(cell, str) else " ".join(cell)).split()) if cell else ""
 
 
 class Table:
@@ -93,9 +93,9 @@ class Table:
         """Read a further field from a column."""
         self._positions[field], self.columns[field] = self.header.index(name), name
 
-    def sample(self, rows: int = 200) -> dict[str, list[str]]:
-        """The text in the first rows of each unused column."""
-        positions = {name: self.header.index(name) for name in self.unused()}
+    def sample(self, names: Sequence[str], rows: int = 200) -> dict[str, list[str]]:
+        """The text in the first rows of some columns."""
+        positions = {name: self.header.index(name) for name in names}
         top = islice(self._layout.rows(list(positions.values())), self._has_header, rows)
         cells = [row for _, row in top if not isinstance(row, str)]
         return {
@@ -107,9 +107,11 @@ class Table:
             for name, position in positions.items()
         }
 
-    def records(self, funnel: Funnel, stage: str) -> Iterator[Record]:
+    def records(self, funnel: Funnel, stage: str, only: Collection[str] = ()) -> Iterator[Record]:
         """Each row that is not empty. All are counted under `stage`, and bad ones rejected."""
-        rows = self._layout.rows(list(self._positions.values()))
+        positions = {f: at for f, at in self._positions.items() if f in only or not only}
+        rows = self._layout.rows(list(positions.values()))
+        header = {field: self.columns[field] for field in positions}
         if self._has_header:
             next(rows)
         funnel.read(stage, len(self._above))
@@ -123,9 +125,9 @@ class Table:
                 continue
             cells = {
                 field: self._cell(row[position], field, location) if position < len(row) else ""
-                for field, position in self._positions.items()
+                for field, position in positions.items()
             }
-            if self._has_header and cells == self.columns:
+            if self._has_header and cells == header:
                 funnel.reject(stage, "repeated header", self.path.name, location)
             else:
                 yield Record(location, cells)

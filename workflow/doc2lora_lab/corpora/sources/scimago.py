@@ -44,7 +44,8 @@ def read_scimago(
             elif not issns:
                 funnel.reject(_STAGE, "no ISSN", path.name, record.location)
             else:
-                source = record.text("source") or min(issns)
+                # A spreadsheet may have grouped the id's digits.
+                source = name_key(record.text("source").removesuffix(".0")) or min(issns)
                 if source in journals:
                     funnel.drop(_STAGE, "journal already listed")
                 journals[source] = sorted({*journals.get(source, ()), *issns})

@@ -24,6 +24,8 @@ def papers_in(value: Any) -> Iterator[Any]:
 
 def flattened(record: dict[str, Any]) -> dict[str, Any]:
     """With nested fields under the names of columns. A field that is already there stays."""
+    if "container-title" not in record and not {dict, list} & {*map(type, record.values())}:
+        return record
     index = record.get("abstract_inverted_index")
     date = _at(record, "issued", "date-parts", 0)
     found = {
@@ -34,7 +36,7 @@ def flattened(record: dict[str, Any]) -> dict[str, Any]:
         or _at(record, "issued", "literal")
         or _at(record, "versions", 0, "created"),
         "authors": [_at(entry, "author") for entry in _list(record, "authorships")],
-        "doi": _at(record, "externalIds", "DOI"),
+        "doi": _at(record, "externalIds", "DOI") or _at(record, "externalids", "DOI"),
         "journal": _at(record, "primary_location", "source", "display_name")
         or _at(record, "container-title", 0),
         "volume": _at(record, "biblio", "volume"),

@@ -79,7 +79,7 @@ def _ris(of: Fields) -> dict[str, Any]:
 
 
 def _medline(of: Fields) -> dict[str, Any]:
-    doi = re.search(r"(\S+) \[doi\]", " ".join([*of("LID"), *of("AID")]))
+    doi = re.search(r"\S+(?= \[doi\])|doi\.org/\S+", " ".join([*of("LID"), *of("AID")]))
     # A MeSH heading's star marks a main subject, and qualifiers follow a slash.
     headings = [line.partition("/")[0].lstrip("*") for line in of("MH") if "*" in line]
     return {
@@ -88,7 +88,7 @@ def _medline(of: Fields) -> dict[str, Any]:
         "abstract": " ".join(of("AB", "OAB")),
         "date": " ".join(of("DP")),
         "authors": of("FAU", "AU", "CN"),
-        "doi": doi[1] if doi else "",
+        "doi": doi[0] if doi else "",
         "journal": " ".join(of("JT", "TA")),
         "keywords": [keyword.lstrip("*") for keyword in of("OT")] or headings,
         "volume": of("VI"),
