@@ -58,6 +58,7 @@ def test_spellings_of_one_table_read_alike(tmp_path, text):
 def test_formats_read_alike(tmp_path):
     lines = '{"ID": "007", "Title": "Über, alles"}\n\n{"Title": "Say \\"hi\\"", "ID": 8}'
     assert read(tmp_path / "t.jsonl.gz", gzip.compress(lines.encode())) == (ROWS, [])
+    assert read(tmp_path / "t.jsonl", f"{lines},".encode()) == (ROWS, [])
     columns = {"other": [1, 2], "id": ["007", "8"], "title": [row[1] for row in ROWS]}
     pq.write_table(pa.table(columns), tmp_path / "t.parquet")
     assert read(tmp_path / "t.parquet") == (ROWS, [])

@@ -82,6 +82,9 @@ def test_labels_from_a_file(tmp_path):
         LabelFile(file, "node", "label", {"method": "y"}).generate(requests)
     with pytest.raises(InputError, match="No row has the values of `where`"):
         LabelFile(file, "node", "label", {"method": "z"}).generate(requests)
+    file.write_text("node,label,name\n03,,Quanta\n")
+    with pytest.raises(InputError, match=r"column 'label' of .* is empty"):
+        LabelFile(file, "node", "label", {})
 
 
 def test_a_label_file_as_it_is_typed(tmp_path):

@@ -22,6 +22,8 @@ class LabelFile:
                     f"{path.name} has a second label for node {code!r} at {record.location}. "
                     "Keep one, or choose one method's rows with `where`."
                 )
+        if self._labels and not any(self._labels.values()):
+            raise InputError(f"The column {label!r} of {path.name} is empty. Set `label_column`.")
         self._advice = (
             "Add one; a spreadsheet may have dropped the zeros of a code such as 03 or 05.40."
         )

@@ -337,7 +337,8 @@ def _keyed(path: Path, records: Callable[[], Iterator[tuple[str, Any]]]) -> Layo
 def _json(path: Path, number: int, line: str) -> Any:
     """The line's value, or None. Numbers stay as they were written."""
     try:
-        value = json.loads(line, parse_int=str, parse_float=str)
+        # A line that was copied out of an array keeps its comma.
+        value = json.loads(line.rstrip().removesuffix(","), parse_int=str, parse_float=str)
         if line.count("[") + line.count("{") <= MAX_NESTING or not _deeper(value, MAX_NESTING):
             return value
     except ValueError:
