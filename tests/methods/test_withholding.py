@@ -17,6 +17,12 @@ def test_a_copy_goes_whatever_its_case_and_punctuation():
     }
 
 
+def test_a_copy_goes_in_a_script_without_spaces():
+    source = "我们研究了睡眠对老年人运动学习的影响。结果表明午睡有助于巩固记忆。"
+    copy, phrase = f"摘要：{source}", "老年人的睡眠"
+    assert withheld([copy, phrase], [source]) == {copy: "摘要：[…]。", phrase: phrase}
+
+
 def test_exactly_the_words_of_shared_runs_go():
     rng = np.random.default_rng(0)
     for _ in range(200):

@@ -16,6 +16,8 @@ from support.runs import Run, write_config
 from support.small_run import SECRET, audit_files, command, findings, products
 
 from doc2lora_lab.audit import unpacking
+from doc2lora_lab.audit.quotes import quoted_passages
+from doc2lora_lab.corpora.tables import Corpus
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.runner.bundled import bundled_files, shareable, without_folders
 
@@ -124,6 +126,16 @@ def test_a_prompt_is_not_taken_for_a_path():
     config = {"walk": {"prompt": "/no_think Name it", "documents": "/home/ada/texts.csv"}}
     kept = {"walk": {"prompt": "/no_think Name it", "documents": "…/texts.csv"}}
     assert without_folders(config) == without_folders(kept) == kept
+    assert without_folders({"encoding": {"/home/ada/a.csv": "cp1252"}})["encoding"] == {
+        "…/a.csv": "cp1252"
+    }
+
+
+def test_a_quote_from_a_paper_that_was_not_asked_about_is_found(small_original, tmp_path):
+    corpus = Corpus(small_original.path("corpora/papers/corpus.json"))
+    quote = " ".join(corpus.read("papers")["abstract"].iloc[-1].split()[:8])
+    pd.DataFrame({"raw": [quote], "members": [[]]}).to_parquet(file := tmp_path / "decodes.parquet")
+    assert len(quoted_passages([file], [corpus])) == 1
 
 
 def test_only_colours_may_differ_from_the_bundles_config(archive, tmp_path):

@@ -18,19 +18,16 @@ _SOURCE_TEXT = {"titles"}
 
 
 def quoted_passages(generations: Iterable[Path], corpora: Iterable[Corpus]) -> Passages:
-    """The passages that decodes repeat from the abstracts of their papers."""
-    decodes, papers = set[str](), set[str]()
-    for table in map(pq.read_table, generations):
-        if table.num_rows and {"raw", "members"} <= set(table.column_names):
-            decodes.update(filter(None, table["raw"].to_pylist()))
-            papers.update(pc.list_flatten(table["members"]).unique().to_pylist())
-    behind = pc.field("paper_id").isin(pa.array(papers, pa.string()))
+    """The passages that decodes repeat from any abstract, since a decoder may know them all."""
+    tables = (table for table in map(pq.read_table, generations) if "raw" in table.column_names)
+    decodes = {text for table in tables for text in table["raw"].to_pylist() if text}
 
     def abstracts() -> Iterator[str]:
         for corpus in corpora:
-            yield from corpus.read("papers", ["abstract"], behind)["abstract"].dropna()
+            for batch in pq.ParquetFile(corpus.path("papers")).iter_batches(columns=["abstract"]):
+                yield from filter(None, batch["abstract"].to_pylist())
 
-    return copied(decodes, abstracts())
+    return copied(decodes, abstracts()) if decodes else set()
 
 
 def without_quotes(path: Path, passages: Passages) -> bytes:

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator
 WORDS = 8
 """So many words in a row make a passage. Fewer are often a field's stock phrase."""
 GAP = "[…]"
-_WORD = re.compile(r"[^\W_]+")
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces, so each character counts.
+_UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[^\W_{_UNSPACED}]+|[{_UNSPACED}]")
 
 Passages = set[tuple[str, ...]]
 
@@ -20,23 +22,21 @@ def withheld(texts: Iterable[str], sources: Iterable[str]) -> dict[str, str]:
 
 def copied(texts: Iterable[str], sources: Iterable[str]) -> Passages:
     """The passages that are in both. Letter case and punctuation do not count."""
-    written = {run for text in texts for run, _ in _runs(text)}
-    return {run for source in sources for run, _ in _runs(source) if run in written}
+    written = {run for text in texts for run in _runs(text)}
+    return set().union(*filter(None, (written.intersection(_runs(s)) for s in sources)))
 
 
 def without(text: str, passages: Passages) -> str:
-    kept, end = list[str](), 0
-    for run, (first, last) in _runs(text):
+    kept, end, words = list[str](), 0, list(_WORD.finditer(text))
+    for start, run in enumerate(_runs(text)):
         if run in passages:
+            first = words[start].start()
             kept += [text[end:first], GAP] if first > end or not kept else []
-            end = last
+            end = words[start + WORDS - 1].end()
     return "".join([*kept, text[end:]])
 
 
-def _runs(text: str) -> Iterator[tuple[tuple[str, ...], tuple[int, int]]]:
-    """Every run of `WORDS` words, with where it starts and ends."""
-    found = list(_WORD.finditer(text))
-    words = [word[0].casefold() for word in found]
-    for start in range(len(words) - WORDS + 1):
-        span = found[start].start(), found[start + WORDS - 1].end()
-        yield tuple(words[start : start + WORDS]), span
+def _runs(text: str) -> Iterator[tuple[str, ...]]:
+    """Every run of `WORDS` words."""
+    words = list(map(str.casefold, _WORD.findall(text)))
+    return zip(*(words[start:] for start in range(WORDS)), strict=False)

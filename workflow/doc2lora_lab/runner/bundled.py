@@ -36,7 +36,8 @@ def shareable(config: Mapping[str, Any]) -> dict[str, Any]:
 def without_folders(value: Any, key: str = "", parent: str = "") -> Any:
     """A config with only the last part of each path that leaves the working directory."""
     if isinstance(value, dict):
-        return {name: without_folders(item, name, key) for name, item in value.items()}
+        # Under `encoding`, the keys are paths.
+        return {without_folders(k): without_folders(item, k, key) for k, item in value.items()}
     if isinstance(value, list):
         return [without_folders(item, key, parent) for item in value]
     # Under `files`, the keys are the user's names for corpora.
