@@ -320,6 +320,18 @@ def test_a_cell_can_be_computed_again_from_the_file_that_its_trace_names(small):
         command(*asked[:-1])
 
 
+def test_a_cell_of_table_4_is_traced_to_its_own_rows(small):
+    small.snakemake("table4")
+    asked = ["audit", small.path(""), "--json", "--trace", "table4", "--row", "letters", "--column"]
+    trace = json.loads(command(*asked, "overlap").stdout)
+    (scores,) = trace["scores"]
+    table = pd.read_parquet(small.folder / scores["file"])
+    own = table[(table[list(scores["rows"])] == pd.Series(scores["rows"])).all(axis=1)]
+    assert own["node"].is_unique and own["overlap"].mean() == pytest.approx(trace["cell"]["value"])
+    (scores,) = json.loads(command(*asked, "win").stdout)["scores"]
+    assert scores["file"].endswith("round_robin.parquet") and not trace["of_whole_table"]
+
+
 def test_every_seed_is_traced_by_its_key_in_the_config(tiny):
     with opening.opened(tiny.path("")) as run:
         seeds, config = tracing.trace(run, "report")["seeds"], read_kept(run)["config"]

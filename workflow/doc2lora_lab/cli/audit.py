@@ -171,7 +171,10 @@ def _verdict(report: "Report") -> Iterator[str]:
 def _trace_lines(trace: dict[str, Any]) -> Iterator[str]:
     if "cell" in trace:
         yield from _cell_lines(trace["cell"], trace["scores"])
-    what = "This cell" if "cell" in trace else trace["name"]
+    is_whole = trace.get("of_whole_table", True)
+    if "cell" in trace and is_whole:
+        yield "These are all the scores that its table reads. The cell may need only some."
+    what = trace["name"] if is_whole else "This cell"
     yield f"{what} of {trace['run']} rests on {len(trace['jobs']):,} jobs."
     yield f"They were run by {' and '.join(trace['releases'])}."
     steps = defaultdict(list)
@@ -200,7 +203,8 @@ def _cell_lines(cell: dict[str, Any], scores: list[dict[str, Any]]) -> Iterator[
     yield f"{cell['row']}; {cell['column']}: {' ± '.join(numbers) or cell['text']}"
     alike = defaultdict(list)
     for file in scores:
-        rows = "".join(f" (the rows where {k} is {v})" for k, v in file["rows"].items())
+        where = " and ".join(f"{k} is {v!r}" for k, v in file["rows"].items())
+        rows = f" (the rows where {where})" * bool(where)
         alike[f"columns: {', '.join(file['columns'])}{rows}" * bool(file["columns"])].append(file)
     for columns, files in alike.items():
         yield from (f"  {line}" for line in _some([file["file"] for file in files]))

@@ -8,7 +8,9 @@ import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
 from doc2lora_lab.errors import InputError
+from doc2lora_lab.experiments.labeling.judge_tables import WIN_RATE
 from doc2lora_lab.experiments.retrieval.suite import Suite
+from doc2lora_lab.experiments.shared.nodes.overlap import AS_WRITTEN
 from doc2lora_lab.runner.bundled import FOLDERS, SUMMARIES
 from doc2lora_lab.runner.runs import Job, Run
 from doc2lora_lab.stats.summary import Cell, Summary
@@ -28,34 +30,48 @@ def find_cell(run: Run, renderers: Iterable[Job], row: str, column: str) -> tupl
     return cells[row, _matching(column, [own for other, own in cells if other == row], "column")]
 
 
-def scores_behind(run: Run, job: Job, cell: Cell) -> dict[Path, Job | None]:
-    """The files that its job read, as far as they concern this cell, each with its maker."""
+def scores_behind(run: Run, job: Job, cell: Cell) -> tuple[dict[Path, Job | None], bool]:
+    """The files that its job read, each with its maker, and whether all concern this very cell."""
     read = [name for name in job.inputs if run.section(name) in FOLDERS]
     files = {
         path: run.makers.get(name)
         for name in read
         for path in (sorted(Path(name).rglob("*.parquet")) if Path(name).is_dir() else [Path(name)])
     }
-    settings, name = job.record["settings"], job.record.get("wildcards", {}).get("name")
-    if job.step != "experiments.retrieval.tables.summarise":
-        return files
-    suite = TypeAdapter(Suite).validate_python(settings["suite"])
-    patterns = [
-        f"{benchmark.corpus}/{method.space}/{method.variant}/{benchmark.task}.{benchmark.view}{end}"
-        for benchmark, method in suite.behind(name, cell.row, cell.column)
-        for end in (".parquet", "-*.parquet")
-    ]
+    patterns = _patterns(job, cell)
+    own = {path: files[path] for path in files if any(map(path.match, patterns))}
     # The authors' archive has another layout.
-    return {path: files[path] for path in files if any(map(path.match, patterns))} or files
+    return own or files, bool(own) or len(files) == 1
 
 
 def described(file: Path, job: Job, cell: Cell) -> dict[str, Any]:
-    """A file's columns and, if the cell concerns one method, how to select that method's rows."""
+    """A file's columns and, if the cell concerns one method, how to select its rows."""
     columns = pq.read_schema(file).names if file.suffix == ".parquet" and file.exists() else []
-    labels = job.record["settings"].get("context", {}).get("methods", {})
+    context = job.record["settings"].get("context", {})
+    labels = context.get("methods", {})
     methods = [name for name, label in labels.items() if label in (cell.row, cell.column)]
     rows = {"method": methods[0]} if "method" in columns and len(methods) == 1 else {}
+    if rows and "processing" in columns and _table_of(job) != "overlap_variants":
+        rows |= {"references": context["references"], "processing": AS_WRITTEN}
     return {"file": file.as_posix(), "columns": columns, "rows": rows}
+
+
+def _patterns(job: Job, cell: Cell) -> list[str]:
+    """Of the files that concern the cell, where its table reads several."""
+    if _table_of(job) == "table4":
+        return ["round_robin.parquet" if cell.column == WIN_RATE else "overlap.parquet"]
+    if job.step != "experiments.retrieval.tables.summarise":
+        return []
+    suite = TypeAdapter(Suite).validate_python(job.record["settings"]["suite"])
+    return [
+        f"{benchmark.corpus}/{method.space}/{method.variant}/{benchmark.task}.{benchmark.view}{end}"
+        for benchmark, method in suite.behind(_table_of(job), cell.row, cell.column)
+        for end in (".parquet", "-*.parquet")
+    ]
+
+
+def _table_of(job: Job) -> str:
+    return job.record.get("wildcards", {}).get("name", "")
 
 
 def _matching(given: str, names: Sequence[str], what: str) -> str:

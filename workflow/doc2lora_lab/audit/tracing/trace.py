@@ -54,11 +54,12 @@ def trace(run: Run, name: str, cell: tuple[str, str] | None = None) -> dict[str,
     behind, of_cell = run.upstream(renderers), {}
     if cell:
         found, summariser = find_cell(run, renderers, *cell)
-        scores = scores_behind(run, summariser, found)
+        scores, is_exact = scores_behind(run, summariser, found)
         sources = list(filter(None, scores.values()))
         behind = {*renderers, summariser, *run.upstream(sources or [summariser])}
         of_cell = {
             "cell": {key: getattr(found, key) for key in _OF_A_CELL},
+            "of_whole_table": not is_exact,
             "scores": [described(file, summariser, found) for file in scores],
         }
     needs = {
