@@ -7,6 +7,7 @@ from support.browser import program
 from support.latex import pages_of
 from support.reports import NASTY
 
+from doc2lora_lab.rendering.macros import as_macros
 from doc2lora_lab.stages import render
 from doc2lora_lab.stats.summary import Cell, Summary
 
@@ -61,6 +62,15 @@ def test_each_part_of_a_cell_is_printed_as_the_table_would(tmp_path):
 def test_a_key_that_is_mistyped_ambiguous_or_without_a_value_is_an_error(tmp_path, key):
     text, log = typeset(tmp_path, rf"\labresult{{{key}}}")
     assert text is None and f"The run has no result {key}" in log
+
+
+def test_a_second_run_cannot_silently_replace_the_numbers_of_the_first(tmp_path):
+    other = Summary("Table 7", "Another caption.", CELLS[:2], "Dish")
+    (tmp_path / "other.tex").write_text(as_macros(other, "t", ""), "utf-8")
+    text, log = typeset(tmp_path, r"\input{other}")
+    assert text is None and "Two runs give t/caption" in log
+    both = r"\def\labprefix{b/}\input{other}\labresult{b/t/caption} \labresult{t/origin}"
+    assert typeset(tmp_path, both)[0].startswith("Another caption. From small models.")
 
 
 def test_the_bare_table_says_its_origin_and_the_whole_one_has_a_label(tmp_path):

@@ -12,7 +12,12 @@ from doc2lora_lab.stats.summary import Cell, Summary
 
 # A macro's own name can hold neither digits nor hyphens, so one macro looks up all the keys.
 _OPENING = r"""% \labresult{KEY} prints one of these. A key that is not here is an error.
-\providecommand*{\labdefine}[1]{\expandafter\gdef\csname labresult/#1\endcsname}
+\providecommand*{\labprefix}{}
+\providecommand*{\labdefine}[2]{\def\labnew{#2}%
+  \ifcsname labresult/\labprefix#1\endcsname
+    \expandafter\ifx\csname labresult/\labprefix#1\endcsname\labnew\else
+      \PackageError{doc2lora-lab}{Two runs give \labprefix#1}{Give each a \string\labprefix.}\fi\fi
+  \global\expandafter\let\csname labresult/\labprefix#1\endcsname\labnew}
 \providecommand*{\labresult}[1]{\ifcsname labresult/#1\endcsname\csname labresult/#1\endcsname
   \else\PackageError{doc2lora-lab}{The run has no result #1}{See the files *-numbers.tex.}\fi}
 """
