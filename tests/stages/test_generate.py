@@ -314,6 +314,7 @@ def test_ones_own_labeler_gets_the_members_and_an_edit_outdates_its_labels():
         ("pass", r"needs a method label\(texts\)"),
         ("def label(self, texts): return texts", "must return one string, not this list"),
         ("def label(self, texts): print(texts)", "not this NoneType"),
+        ("def label(self, texts): return chr(0xD800)", "not valid Unicode"),
         ("def label(self): return ''", "Mine.label raised TypeError"),
         ("def label(self, texts): return texts[1]", "IndexError at line 2 of mine.py"),
     ],
@@ -340,3 +341,24 @@ def test_a_stored_answer_that_fills_its_token_limit_is_cut_unless_its_label_is_w
     write_receipt(receipt := Path("receipt.json"), asked)
     collect({"m": "Chat"}, {}, {"m": method}, folder, [MODEL], [receipt], Path("x.parquet"))
     assert pd.read_parquet("x.parquet").set_index("raw")["cut"].to_dict() == answers
+
+    # Neither a model that is gone nor a file of the user's stops the table.
+    Path("chat/tokenizer.json").write_text('{"word_index": {}}')
+    Path("mine.py").write_text("class Mine: pass")
+    gone = InContextMethod(kind="in_context", chat=chat | {"model": "nobody/nothing"})
+    own = {"kind": "custom", "class": "mine.py:Mine", "files": ["chat"]}
+    for other in (gone, CustomMethod(**own)):
+        collect({"m": "Chat"}, {}, {"m": other}, folder, [MODEL], [receipt], Path("x.parquet"))
+        assert not pd.read_parquet("x.parquet")["cut"].any()
+
+
+def test_a_prompt_in_a_labeler_s_folder_counts_as_its_file():
+    Path("mine.py").write_text("class Mine: pass")
+    (prompt := Path("prompts/style.md")).parent.mkdir()
+    own = {"kind": "custom", "class": "mine.py:Mine", "files": ["prompts"]}
+    method, records = CustomMethod(**own), set()
+    for text in ("Be short.", "Be broad."):
+        prompt.write_text(text)
+        write_record(method, MODEL)
+        records.add(MODEL.read_text())
+    assert len(records) == 2 and prompt in method.local_files()

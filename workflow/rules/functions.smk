@@ -265,6 +265,13 @@ def outputs_of_both(wildcards):
 
 
 # report.smk
+def local_model_files(wildcards):
+    models = [*SPACES.values(), *STANDALONE.values(), *JUDGES.values()]
+    if not settings.reads_corpora:
+        return []
+    return [file for model in models for file in prefix.call(model.local_files)]
+
+
 def model_entries():
     for name, space in SPACES.items():
         yield Entry.of("Space", space, MODEL.format(space=name), name == settings.reference_space)

@@ -15,6 +15,8 @@ use rule step as describe_run with:
     input:
         # An input from outside the summaries, so that a bundle carries the output.
         ATTRIBUTION,
+        # The report names their checksums.
+        local_model_files,
         stamp=stamps.once(
             "report.origins.describe_run",
             name=settings.name,

@@ -22,4 +22,6 @@ class OwnLabeler:
                 raise InputError(
                     f"{self._name}.label must return one string, not this {type(label).__name__}."
                 )
+            if label.encode(errors="ignore").decode() != label:
+                raise InputError(f"{self._name}.label gave {label!r}, which is not valid Unicode.")
             yield str(label)

@@ -29,6 +29,10 @@ class Source(NamedTuple):
     """The files wanted from the repository. Empty: a whole model, with one copy of its weights."""
 
 
+class OwnFiles(Source):
+    """What a user's class reads. Here a Markdown file may be a prompt, and not a model card."""
+
+
 def locate(name: str | Path, files: Sequence[str] = ()) -> Path:
     """The local path of a source. The hub is asked only for what its cache lacks."""
     if not str(name).strip():
@@ -123,7 +127,7 @@ def local_files(source: Source) -> list[Path]:
         for pattern in source.files or ["**/*"]
         for file in path.glob(pattern)
         if file.is_file()
-        and file.suffix != ".md"
+        and (file.suffix != ".md" or isinstance(source, OwnFiles))
         and not any(part.startswith(".") for part in file.relative_to(path).parts)
     )
 

@@ -21,10 +21,11 @@ from doc2lora_lab.methods.cleanup import clean
 from doc2lora_lab.methods.plans import read_entries, read_groups, read_notes, read_texts
 from doc2lora_lab.methods.requests import text_digest
 from doc2lora_lab.methods.withholding import withheld
-from doc2lora_lab.models.hub import locate
+from doc2lora_lab.models.hub import is_at_hand, locate
 from doc2lora_lab.runner.layout import STORE
 from doc2lora_lab.settings.models.base import Model
 from doc2lora_lab.settings.models.methods import MethodSettings
+from doc2lora_lab.settings.models.own_class import OwnClass
 from doc2lora_lab.settings.models.spaces import SpaceSettings, Vec2TextSpace
 from doc2lora_lab.stages.keys.generations import TEXT, generation, made_by
 from doc2lora_lab.stages.models import description
@@ -90,12 +91,14 @@ def _limit_of(model: SpaceSettings | MethodSettings) -> Callable[[str, int], boo
     """Whether an answer has used up its tokens. The store keeps only text, so they are counted.
 
     A language model is the first of a model's sources to have a tokenizer. An endpoint has none,
-    and its reply is refused if it is cut. vec2text does not take our limit, and KeyLLM has its own.
+    and its reply is refused if it is cut. vec2text and users' classes need not take our limit, and
+    KeyLLM has its own. A model that has left the cache is not fetched again for a mark.
     """
     from tokenizers import Tokenizer
 
-    is_limited = isinstance(model, Model) and not isinstance(model, Vec2TextSpace)
-    sources = cast(Model, model).sources() if is_limited else []
+    is_limited = isinstance(model, Model) and not isinstance(model, Vec2TextSpace | OwnClass)
+    is_limited = is_limited and all(map(is_at_hand, cast(Model, model).known_sources()))
+    sources = filter(is_at_hand, cast(Model, model).sources()) if is_limited else ()
     own = getattr(model, "max_new_tokens", None)
     files = (locate(*source) / "tokenizer.json" for source in sources if not source.files)
     if not (file := next(filter(Path.is_file, files), None)):

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from doc2lora_lab.models.hub import Source, local_files
+from doc2lora_lab.models.hub import OwnFiles, Source, local_files
 from doc2lora_lab.models.own_class import source_file
 from doc2lora_lab.resources import WORKDIR
 from doc2lora_lab.settings.base import InputPath
@@ -18,10 +18,11 @@ class OwnClass(Model):
     arguments: dict[str, Any] = Field(default_factory=dict, alias="options")
     """The keyword arguments of the class."""
     files: list[InputPath] = Field(default_factory=list)
-    """Other files and folders that its results depend on, such as weights."""
+    """Other files and folders that its results depend on, such as weights. Hidden files in a
+    folder do not count."""
 
     def sources(self) -> list[Source]:
-        return [Source(str(path)) for path in (source_file(self.reference), *self.files)]
+        return [OwnFiles(str(path)) for path in (source_file(self.reference), *self.files)]
 
     def local_files(self) -> list[Path]:
         return [file for source in self.sources() for file in local_files(source)]
