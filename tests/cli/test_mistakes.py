@@ -67,6 +67,7 @@ def test_a_mistake_gets_one_line_before_anything_is_embedded(letters, command, m
         ("lable", 2, "No such command 'lable'"),
         ("embed blank.csv", 2, "Missing option '--out'. (see `doc2lora-lab embed --help`)"),
         ("label blank.csv --clusters many", 2, "Invalid value for '--clusters'"),
+        ("search blank.csv blank.csv", 1, "and then a query"),
         ("search blank.csv two words", 1, "no file two. Put a query's words in quotes"),
         ("search blank.csv a --config typo.yaml", 1, "not valid: unknown key 'spacs'"),
         ("init typo.yaml", 1, "give --column FIELD=NAME"),

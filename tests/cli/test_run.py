@@ -68,6 +68,15 @@ def test_check_gives_the_same_line(tmp_path):
     assert (done.returncode, done.stdout) == (1, "")
 
 
+def test_a_forgotten_or_misplaced_config_is_pointed_out(tmp_path):
+    (tmp_path / "more.yaml").write_text("mixing: {weights: 3}")
+    assert run(tmp_path, "archive").stderr == (
+        "There is no --config, so this is the default run, demo.\n"
+        "Error: There is no target 'archive'. Did you mean `--config archive`?\n"
+    )
+    assert "put `--config demo` before" in run(tmp_path, "--config", "more.yaml").stderr
+
+
 def test_an_experiment_taken_for_a_target_gets_its_targets(tmp_path):
     assert run(tmp_path, "labelling").stderr.startswith(
         "Error: There is no target 'labelling'. The experiment 'labeling' has these: figure1, "

@@ -147,3 +147,4 @@ def test_rules_that_need_the_network_stay_on_the_submit_host(tmp_path, monkeypat
     assert not {"embed", "generate", "score", "read_table"} & local
     steps = [rule.name for rule in rules if rule.input.get("stamp")]
     assert [name for name in steps if stage_of(name) == "Other"] == []
+    assert [stage_of(f"lab_{name}") for name in steps] == list(map(stage_of, steps))

@@ -204,3 +204,14 @@ def test_tables_that_only_number_their_rows_alike_do_not_overlap():
     for subject, shared in [("rivers", 0), ("stars", 4)]:
         cells = {c.column: c.value for c in overlap("", papers(subject), papers("stars"), drawn)}
         assert cells["Shared papers"] == shared
+
+
+def test_the_held_out_half_is_blamed_only_if_all_papers_would_do():
+    corpus("all", 200)
+    config = {"corpora": {"all": TABLE}, "spaces": {"s": supplied("all")}}
+    job = RetrievalJobs(load_settings(config)).samples()["all"]
+    pd.read_parquet("all.parquet")[["paper_id"]].iloc[1:].to_parquet("seen")
+    units.sample(**job, corpus=Path("all/corpus.json"), units=Path("u"), tuples=[Path("seen")])
+    reasons = {benchmark.task: why for benchmark, why in units.read_units(Path("u")).items()}
+    assert "held_out" in reasons["topic"]
+    assert reasons["collaboration"] == "no anchor years are set"

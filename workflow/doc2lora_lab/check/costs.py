@@ -41,7 +41,8 @@ def check_archive(settings: Settings, forecast: Forecast) -> Iterator[Finding]:
         kept += lacking
         if lacking and not own.local_copy:
             largest = max(largest, size := manifest.BUNDLE_MEGABYTES[tier])
-            yield ok(f"The authors' bundle `{tier}` is a download of about {amount(size)}.")
+            download = f"The authors' bundle `{tier}` is a download of about {amount(size)}."
+            yield ok(f"{download} Zenodo was not asked.")
     if kept:
         yield room_for("The archive", largest + kept, Path(manifest.FOLDER))
 

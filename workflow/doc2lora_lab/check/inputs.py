@@ -18,6 +18,8 @@ def check_inputs(settings: Settings) -> Iterator[Finding]:
     for key, paths in settings.missing_inputs().items():
         users = on_openalex if key == "openalex" else [key]
         needs = f" It is needed by {', '.join(users)}." if key == "openalex" else ""
+        if set(users) & set(on_openalex):
+            needs += " docs/reference/openalex-aps.md says where to get it."
         for path in paths:
             yield problem(f"{path} is missing ({key}).{needs}", users)
     snapshot = settings.openalex.snapshot

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from doc2lora_lab.cli.options import Configs, Skip, Workdir, config_files, skipped
+from doc2lora_lab.cli.options import Configs, Skip, Workdir, config_files, note_default, skipped
 
 
 def check(
@@ -30,6 +30,7 @@ def check(
     from doc2lora_lab.check.report import findings, is_enough_left
     from doc2lora_lab.settings.config_files import read_configs
 
+    note_default(config)
     merged, levels = read_configs(config_files(config or [Path("demo")])), Counter[str]()
     merged |= {"skip": skipped(merged, skip)} if skip else {}
     lacking = list[str]()

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from doc2lora_lab.errors import InputError, SettingError
+from doc2lora_lab.progress import say
 from doc2lora_lab.resources import workflow_root
 
 Configs = Annotated[
@@ -75,6 +76,12 @@ def config_files(given: list[Path] | None) -> list[Path]:
             hint = " To set one key, write `run -- --config KEY=VALUE`." * ("=" in str(path))
             raise InputError(f"There is no config file {path}.{hint}")
     return [path.resolve() for path in files]
+
+
+def note_default(given: list[Path] | None) -> None:
+    """Beside a config of one's own, `--config` is easily forgotten."""
+    if not given and any(Path().glob("*.yaml")):
+        say("There is no --config, so this is the default run, demo.")
 
 
 def skipped(config: Mapping[str, Any], more: str) -> str:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from doc2lora_lab.cli.options import Configs, Skip, Workdir, config_files, skipped
+from doc2lora_lab.cli.options import Configs, Skip, Workdir, config_files, note_default, skipped
 from doc2lora_lab.errors import InputError
 from doc2lora_lab.progress import duration, say
 from doc2lora_lab.resources import workflow_root
@@ -51,6 +51,7 @@ def run(
     from doc2lora_lab.check.slurm import require_slurm
     from doc2lora_lab.settings.config_files import read_configs
 
+    note_default(config)
     files = config_files(config)
     merged = read_configs(files)  # Snakemake would answer a malformed one with a traceback.
     passed_on = list(context.meta["snakemake"])

@@ -1,5 +1,6 @@
 """`doc2lora-lab search`: the papers that best match a query."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -48,7 +49,7 @@ def search(
     if not several:
         *arguments, last = arguments
         query = [last]
-        if not arguments:
+        if not arguments or (Path(last).suffix and os.path.isfile(last)):  # noqa: PTH113
             raise InputError("Give a file of papers, and then a query.")
         if absent := [name for name in arguments[1:] if not Path(name[:255]).exists()]:
             raise InputError(f"There is no file {absent[0]}. Put a query's words in quotes.")

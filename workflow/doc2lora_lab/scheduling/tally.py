@@ -19,14 +19,18 @@ _STAGES = {
         r"(summarise|render|draw|import|compare|audit)_.*|keep_recipes|rescore_published"
         r"|check_claims|refuse_drift|describe_run|gather_mixtures|list_mixed_titles"
     ),
-    "Other": r".*",
 }
+_OTHER = "Other"
 _TRUST = 30.0
 """The expected seconds of work after which the run's own pace counts as much as the estimate."""
 
 
 def stage_of(rule: str) -> str:
-    return next(stage for stage, pattern in _STAGES.items() if re.fullmatch(pattern, rule))
+    for stage, pattern in _STAGES.items():
+        if re.fullmatch(pattern, rule):
+            return stage
+    # A module's rules may be renamed, as with `as lab_*`.
+    return stage_of(rule.partition("_")[2]) if rule else _OTHER
 
 
 class Stage(NamedTuple):
@@ -64,7 +68,8 @@ class Tally:
         for rule, count in self._planned.items():
             total[stage_of(rule)] += count
             done[stage_of(rule)] += self._done[rule]
-        return [Stage(name, done[name], total[name]) for name in _STAGES if total[name]]
+        names = (*_STAGES, _OTHER)
+        return [Stage(name, done[name], total[name]) for name in names if total[name]]
 
     def elapsed(self) -> float:
         return self._clock() - self._began

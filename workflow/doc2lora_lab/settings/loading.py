@@ -61,6 +61,8 @@ def load_settings(config: Mapping[str, Any]) -> Settings:
         under = {name: Settings.model_validate(whole) for name, whole in each.items()}
     except ValidationError as error:
         problems = [_describe(details, plain) for details in error.errors()]
+        if not {"corpora", "spaces"} & set(plain):
+            problems.append("To change the default run, put `--config demo` before your file.")
         raise InputError(_listed("The config is not valid", problems)) from None
     return under[under["appendix"].protocol]
 

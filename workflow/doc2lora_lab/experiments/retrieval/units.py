@@ -1,6 +1,8 @@
 """Draws a corpus's evaluation units. They never depend on the methods."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -38,13 +40,16 @@ def sample(
         unseen = papers["benchmarked"] & ~papers["paper_id"].isin(set(seen))
         for benchmark in benchmarks:
             usable = unseen if held_out or benchmark.view == "unseen" else papers["benchmarked"]
+            draw = partial(_draw, benchmark, source, sampling=sampling.reseeded(offset))
             try:
-                drawn = _draw(
-                    benchmark, source, papers.assign(usable=usable), sampling.reseeded(offset)
-                )
+                drawn = draw(papers.assign(usable=usable))
             except NotRunError as reason:
-                without = _WITHOUT_SEEN * (held_out and bool(len(seen)))
-                reasons.setdefault(benchmark, f"{reason}{without}")
+                cause = ""
+                if held_out and len(seen):
+                    with suppress(NotRunError):
+                        draw(papers.assign(usable=papers["benchmarked"]))
+                        cause = _WITHOUT_SEEN
+                reasons.setdefault(benchmark, f"{reason}{cause}")
             else:
                 drawn.to_parquet(units / file_name(benchmark, offset), index=False)
     index = [{"benchmark": b, "not_run": reasons.get(b)} for b in benchmarks]
