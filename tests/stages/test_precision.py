@@ -132,8 +132,8 @@ def test_answers_are_made_and_checked_in_their_run_s_precision(job, monkeypatch)
     half, full = job(base, HALF, RUN), job(base, FULL, Path("results/other"))
     assert {"torch.bfloat16" in text for text in half} == {True}
     assert {"torch.float32" in text for text in full} == {True}
-    monkeypatch.setattr(generate, "generate_code", lambda *_: "tidied")
-    monkeypatch.setattr(judge, "judge_code", lambda _: "tidied")
+    for stage in (generate, judge):
+        monkeypatch.setattr(stage, "code_digest", lambda *_: "tidied")
     assert job(base, FULL, RUN) == half and not Path("results/set-aside").exists()
 
 

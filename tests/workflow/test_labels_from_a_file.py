@@ -95,4 +95,5 @@ def test_with_no_methods_judges_or_nodes_every_table_says_so(tmp_path, python):
     run.snakemake(*tables)
     for table in tables:
         assert pd.read_csv(run.path(f"tables/{table}.csv")).empty
-        assert "no method was chosen" in run.markdown(table).partition("Not run: ")[2], table
+        reason = "no model was chosen" if table == "table11" else "no method was chosen"
+        assert reason in run.markdown(table).partition("Not run: ")[2], table

@@ -78,7 +78,7 @@ def test_a_file_added_to_a_models_folder_is_noticed_by_run_and_audit(bench):
     (bench.folder / "weights/config.json").touch()
     given = {"spaces": {"words": {"files": ["weights"]}}}
     bench.run("a").snakemake(record := "results/a/models/words.json", overrides=given)
-    (bench.folder / "weights/README.md").touch()
+    (bench.folder / "weights/.DS_Store").touch()
     assert "Nothing to be done" in bench.run("a").snakemake("-n", record, overrides=given)
     (bench.folder / "weights/pooling.json").touch()
     reason = "it is now made from weights/pooling.json too"
