@@ -42,10 +42,11 @@ def _draw_task(axes: Axes, summary: Summary, task: str, colours: Mapping[str, st
     spaces = summary.columns
     axes.axvline(0, color=GREY, linewidth=0.6)
     for cell in summary.cells:
-        if cell.row == task:
+        if cell.row == task and cell.value is not None:
             y, colour = spaces.index(cell.column), colours[cell.column]
-            axes.hlines(y, cell.low or 0, cell.high or 0, color=colour, linewidth=1.4)
-            axes.plot(cell.value or 0, y, "o", color=colour, markersize=4.5)
+            if cell.low is not None and cell.high is not None:
+                axes.hlines(y, cell.low, cell.high, color=colour, linewidth=1.4)
+            axes.plot(cell.value, y, "o", color=colour, markersize=4.5)
     axes.set_title(task)
     axes.locator_params(axis="x", nbins=2)
     axes.tick_params(axis="y", length=0)
