@@ -8,10 +8,10 @@ import yaml
 from support.paper_setup import CONFIG, faithful, setup_of
 from support.runs import PAPER
 
+from doc2lora_lab import resources
 from doc2lora_lab.judging.cached_judge import GONE
 from doc2lora_lab.paper import departures, recognition, setup, summaries
 from doc2lora_lab.paper.recognition import roles_of
-from doc2lora_lab.settings import loading
 from doc2lora_lab.settings.base import Section
 from doc2lora_lab.settings.loading import load_settings
 from doc2lora_lab.stats.summary import Summary
@@ -142,7 +142,7 @@ def test_an_edit_of_the_papers_own_config_departs(tmp_path, monkeypatch):
         return setup_of(yaml.safe_load(text)).departures
 
     assert departures.digest() == departures.SHIPPED, "Update SHIPPED if the change is meant."
-    monkeypatch.setattr(loading, "workflow_root", lambda: tmp_path)
+    monkeypatch.setattr(resources, "workflow_root", lambda: tmp_path)
     read = setup.paper_settings.__wrapped__
     for module in (departures, recognition):
         monkeypatch.setattr(module, "paper_settings", read)

@@ -14,3 +14,8 @@ def workflow_root() -> Path:
     """The wheel's copy of the workflow, or the checkout in an editable install."""
     packaged = PACKAGE / "_workflow"
     return packaged if packaged.is_dir() else PACKAGE.parents[1]
+
+
+def packaged_configs() -> dict[str, Path]:
+    """The configs under config/, by the names that `--config` and `extends` take."""
+    return {path.stem: path for path in sorted((workflow_root() / "config").glob("*.yaml"))}

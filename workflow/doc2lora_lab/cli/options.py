@@ -9,7 +9,7 @@ import typer
 
 from doc2lora_lab.errors import InputError, SettingError
 from doc2lora_lab.progress import say
-from doc2lora_lab.resources import workflow_root
+from doc2lora_lab.resources import packaged_configs
 
 Configs = Annotated[
     list[Path] | None,
@@ -69,8 +69,8 @@ _ADVICE = {
 
 def config_files(given: list[Path] | None) -> list[Path]:
     """Absolute paths, since jobs run in the working directory."""
-    packaged = {Path(path.stem): path for path in (workflow_root() / "config").glob("*.yaml")}
-    files = [path if path.is_file() else packaged.get(path, path) for path in given or []]
+    packaged = packaged_configs()
+    files = [path if path.is_file() else packaged.get(str(path), path) for path in given or []]
     for path in files:
         if not path.is_file():
             hint = " To set one key, write `run -- --config KEY=VALUE`." * ("=" in str(path))

@@ -23,7 +23,7 @@ def withheld(texts: Iterable[str], sources: Iterable[str]) -> dict[str, str]:
 def copied(texts: Iterable[str], sources: Iterable[str]) -> Passages:
     """The passages that are in both. Letter case and punctuation do not count."""
     written = {run for text in texts for run in _runs(text)}
-    return set().union(*filter(None, (written.intersection(_runs(s)) for s in sources)))
+    return {run for source in sources for run in written.intersection(_runs(source))}
 
 
 def without(text: str, passages: Passages) -> str:

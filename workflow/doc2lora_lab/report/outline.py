@@ -6,7 +6,7 @@ from pathlib import Path
 from doc2lora_lab.experiments.registry import EXPERIMENTS
 from doc2lora_lab.experiments.shared.record import Figure, Section, Table
 from doc2lora_lab.paper.jobs import PUBLISHED_TABLES
-from doc2lora_lab.resources import workflow_root
+from doc2lora_lab.resources import packaged_configs
 from doc2lora_lab.settings.base import nearest
 from doc2lora_lab.store.files import digest_of, sha256_of
 
@@ -66,7 +66,7 @@ def _targets_of(sections: Iterable[Section]) -> list[str]:
 def unknown_target(targets: Sequence[str]) -> str:
     """What to say if Snakemake has no rule for one of these."""
     unknown = next((name for name in targets if name not in TARGETS), targets[0])
-    if (workflow_root() / f"config/{unknown}.yaml").is_file():
+    if unknown in packaged_configs():
         return f"There is no target {unknown!r}. Did you mean `--config {unknown}`?"
     experiments = {e.name: _targets_of(e.sections) for e in EXPERIMENTS if e.sections}
     name = nearest(Path(unknown).stem, [*TARGETS, *experiments])

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from doc2lora_lab.errors import InputError
-from doc2lora_lab.resources import workflow_root
+from doc2lora_lab.resources import packaged_configs
 from doc2lora_lab.settings.protocols import PRESETS, merge, with_protocol
 from doc2lora_lab.settings.run import LABELLED, Settings
 
@@ -22,7 +22,7 @@ BEFORE_BUNDLES_NAMED_THEM = {
 
 def packaged(name: str) -> dict[str, Any]:
     """One of the configs under config/, whole."""
-    files = {path.stem: path for path in sorted((workflow_root() / "config").glob("*.yaml"))}
+    files = packaged_configs()
     if name not in files:
         raise InputError(f"`extends` must name one of {', '.join(files)}, not {name!r}.")
     return extended(yaml.safe_load(files[name].read_bytes()))

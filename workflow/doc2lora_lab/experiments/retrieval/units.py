@@ -1,8 +1,6 @@
 """Draws a corpus's evaluation units. They never depend on the methods."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -40,16 +38,14 @@ def sample(
         unseen = papers["benchmarked"] & ~papers["paper_id"].isin(set(seen))
         for benchmark in benchmarks:
             usable = unseen if held_out or benchmark.view == "unseen" else papers["benchmarked"]
-            draw = partial(_draw, benchmark, source, sampling=sampling.reseeded(offset))
+            reseeded = sampling.reseeded(offset)
             try:
-                drawn = draw(papers.assign(usable=usable))
+                drawn = _draw(benchmark, source, papers.assign(usable=usable), reseeded)
             except NotRunError as reason:
-                cause = ""
-                if held_out and len(seen):
-                    with suppress(NotRunError):
-                        draw(papers.assign(usable=papers["benchmarked"]))
-                        cause = _WITHOUT_SEEN
-                reasons.setdefault(benchmark, f"{reason}{cause}")
+                if benchmark not in reasons:
+                    is_split = held_out and len(seen) > 0
+                    blamed = is_split and _all_would_do(benchmark, source, papers, reseeded)
+                    reasons[benchmark] = f"{reason}{_WITHOUT_SEEN * blamed}"
             else:
                 drawn.to_parquet(units / file_name(benchmark, offset), index=False)
     index = [{"benchmark": b, "not_run": reasons.get(b)} for b in benchmarks]
@@ -90,6 +86,17 @@ def _papers(corpus: Corpus, sampling: Sampling, scratch: Path) -> pd.DataFrame:
         classified = corpus.primary_topics(rule.with_topic).index
         papers["benchmarked"] &= papers["paper_id"].isin(classified)
     return papers.assign(topic=papers["paper_id"].map(corpus.primary_topics(sampling.topics)))
+
+
+def _all_would_do(
+    benchmark: Benchmark, corpus: Corpus, papers: pd.DataFrame, sampling: Sampling
+) -> bool:
+    """Whether the benchmark could be drawn if g_θ's papers were not left out."""
+    try:
+        _draw(benchmark, corpus, papers.assign(usable=papers["benchmarked"]), sampling)
+    except NotRunError:
+        return False
+    return True
 
 
 def _draw(
